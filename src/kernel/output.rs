@@ -1,0 +1,92 @@
+//! Where draws go: a slice of any integer type, behind one type so that kernels compile once.
+
+use bytemuck::Pod;
+
+use crate::error::{Error, Result};
+
+/// The values that an integer type holds.
+#[derive(Clone, Copy)]
+pub struct Range {
+    pub bytes: usize,
+    pub signed: bool,
+}
+
+impl Range {
+    #[inline]
+    pub fn check(self, value: i64) -> Result<()> {
+        let end = 1i128 << (8 * self.bytes - usize::from(self.signed));
+        let start = if self.signed { -end } else { 0 };
+        let fits = (start..end).contains(&value.into());
+        fits.then_some(()).ok_or(Error::TooNarrow { value })
+    }
+}
+
+/// A primitive integer of up to 64 bits: what indices are written to and read from.
+pub trait Integer: Pod + Send + Sync {
+    #[doc(hidden)]
+    const RANGE: Range;
+    #[doc(hidden)]
+    fn widen(self) -> i128;
+}
+
+macro_rules! integers {
+    ($($integer:ty)*) => {$(
+        impl Integer for $integer {
+            const RANGE: Range = Range { bytes: size_of::<Self>(), signed: Self::MIN != 0 };
+
+            #[inline(always)]
+            fn widen(self) -> i128 {
+                self as i128
+            }
+        }
+    )*};
+}
+integers!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
+
+/// Items of `width` bytes each, at any alignment.
+pub struct Output<'a> {
+    pub bytes: &'a mut [u8],
+    pub width: usize,
+}
+
+impl<'a> Output<'a> {
+    pub fn new<T: Integer>(items: &'a mut [T]) -> Self {
+        let (bytes, width) = (bytemuck::cast_slice_mut(items), size_of::<T>());
+        Self { bytes, width }
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.bytes.len() / self.width
+    }
+
+    /// Pieces of up to `len` items, each with the index of its first item.
+    #[inline(always)]
+    pub fn pieces(self, len: usize) -> impl Iterator<Item = (u64, Output<'a>)> + Send {
+        let width = self.width;
+        let pieces = self.bytes.chunks_mut(len * width).enumerate();
+        pieces.map(move |(number, bytes)| ((number * len) as u64, Output { bytes, width }))
+    }
+
+    /// Writes as many of `values` as there is room for. The caller has checked their range.
+    #[inline(always)]
+    pub fn store<T: Copy + Into<i64>>(self, values: &[T]) {
+        match self.width {
+            1 => store(self.bytes, values, |value| (value as i8).to_ne_bytes()),
+            2 => store(self.bytes, values, |value| (value as i16).to_ne_bytes()),
+            4 => store(self.bytes, values, |value| (value as i32).to_ne_bytes()),
+            _ => store(self.bytes, values, i64::to_ne_bytes),
+        }
+    }
+}
+
+#[inline(always)]
+fn store<T: Copy + Into<i64>, const WIDTH: usize>(
+    bytes: &mut [u8],
+    values: &[T],
+    encode: impl Fn(i64) -> [u8; WIDTH],
+) {
+    for (item, &value) in bytes.as_chunks_mut().0.iter_mut().zip(values) {
+        *item = encode(value.into());
+    }
+}

@@ -1,0 +1,49 @@
+//! Fast, exact weighted random sampling by the alias method.
+//!
+//! ```
+//! use aliastable::{Stream, Vose};
+//! use rand::distr::Distribution;
+//!
+//! let loot = Vose::new(&[1, 2, 5, 1, 1])?;
+//!
+//! // One draw with any generator.
+//! assert!(loot.sample(&mut rand::rng()) < 5);
+//!
+//! // Many draws, vectorised: the same on every CPU, and in Python.
+//! let mut draws = vec![0u8; 100_000];
+//! loot.fill(&mut Stream::new(42), &mut draws)?;
+//! # Ok::<(), aliastable::Error>(())
+//! ```
+//!
+//! *Exact* means that each probability is within `1e-14 * p + 1e-18` of `p = weight / total`, and
+//! that a zero weight is never drawn.
+//!
+//! - [`Vose`], [`RobinHood`], [`SquareHistogram`] and [`CondensedTable`] build a [`Table`].
+//! - [`RowTables`] holds one table for each row of a matrix or node of a graph.
+//! - [`Stream`] gives seeded draws, and [`BitSource`] draws from your own random bytes.
+//! - With the `bridge` feature, `bridge` takes tables and streams from Python.
+
+// Each module uses only those above it.
+mod error;
+
+mod cpu;
+mod grid;
+
+mod stream;
+mod weights;
+
+mod build;
+
+mod kernel;
+
+mod table;
+
+mod bit_source;
+mod format;
+
+pub use bit_source::BitSource;
+pub use error::{Error, FormatFault, Result, WeightFault};
+pub use kernel::Integer;
+pub use stream::{Source, Stream};
+pub use table::{CondensedTable, RobinHood, RowTables, SquareHistogram, Table, Vose};
+pub use weights::Weight;

@@ -1,0 +1,91 @@
+//! One named type for each method. They differ in how they are built; [`Table`] does the rest.
+
+use std::ops::Deref;
+
+use rand::distr::Distribution;
+
+use super::{Method, Table};
+use crate::error::{FormatFault, Result};
+use crate::weights::Weight;
+
+macro_rules! class {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        ///
+        /// ```
+        #[doc = concat!("let table = aliastable::", stringify!($name), "::new(&[1, 0, 3])?;")]
+        /// assert_eq!(table.probabilities()?, [0.25, 0.0, 0.75]);
+        /// # Ok::<(), aliastable::Error>(())
+        /// ```
+        #[derive(Clone, Debug)]
+        pub struct $name(Table);
+
+        impl $name {
+            /// Builds the table from non-negative weights at any scale.
+            ///
+            /// # Errors
+            /// If a weight is negative, NaN or infinite, if none is positive, if there are more
+            /// than 2^31 - 1, or if memory runs out.
+            pub fn new<W: Weight>(weights: &[W]) -> Result<Self> {
+                Table::new(Method::$name, weights).map(Self)
+            }
+
+            /// Opens what [`to_bytes`](Table::to_bytes) wrote.
+            ///
+            /// # Errors
+            /// As [`Table::from_bytes`], and if the bytes hold another type of table.
+            pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+                let table = Table::from_bytes(bytes)?;
+                match table.parts.method {
+                    Method::$name => Ok(Self(table)),
+                    other => Err(FormatFault::OtherType(other.name()).into()),
+                }
+            }
+        }
+
+        impl Deref for $name {
+            type Target = Table;
+
+            #[inline]
+            fn deref(&self) -> &Table {
+                &self.0
+            }
+        }
+
+        impl From<$name> for Table {
+            fn from(table: $name) -> Self {
+                table.0
+            }
+        }
+
+        impl Distribution<usize> for $name {
+            #[inline]
+            fn sample<R: rand::Rng + ?Sized>(&self, rng: &mut R) -> usize {
+                self.0.sample(rng)
+            }
+        }
+    };
+}
+
+class! {
+    /// The Walker-Vose alias table: built in O(n), 8 bytes an outcome. Start with this one.
+    Vose
+}
+
+class! {
+    /// The alias table in which the currently richest column always fills the currently poorest:
+    /// built in O(n log n), 8 bytes an outcome.
+    RobinHood
+}
+
+class! {
+    /// The [`RobinHood`] table stored as bounds V, with which a draw is compared directly:
+    /// built in O(n log n), 12 bytes an outcome.
+    SquareHistogram
+}
+
+class! {
+    /// Marsaglia, Tsang and Wang's table method, the fastest for small or lopsided distributions:
+    /// built in O(n log n), 12 bytes an outcome and at most 1 MiB of digit tables.
+    CondensedTable
+}

@@ -1,0 +1,261 @@
+//! The public table types.
+
+mod build_rows;
+mod classes;
+mod rows;
+
+use std::fmt;
+use std::num::NonZero;
+use std::sync::Arc;
+
+pub use build_rows::check_offsets;
+pub use classes::{CondensedTable, RobinHood, SquareHistogram, Vose};
+use once_cell::race::OnceBox;
+use rand::distr::Distribution;
+pub use rows::RowTables;
+
+use crate::bit_source::Cumulative;
+use crate::build::digits::{self, SLOTS, Share};
+use crate::build::{robin_hood, vose};
+use crate::cpu::{collect, vectorised, zeroed};
+use crate::error::{Error, Result};
+use crate::grid::{Grid, UNSETTLED};
+use crate::kernel::{Columns, Digits, Integer, Output, threads};
+use crate::stream::{Key, Lane, Source, lanes_of};
+use crate::weights::{self, Weight};
+
+/// How a table was built. The numbers are those of the saved format.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Method {
+    Vose = 1,
+    RobinHood = 2,
+    SquareHistogram = 3,
+    CondensedTable = 4,
+}
+
+impl Method {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Vose => "Vose",
+            Self::RobinHood => "RobinHood",
+            Self::SquareHistogram => "SquareHistogram",
+            Self::CondensedTable => "CondensedTable",
+        }
+    }
+}
+
+/// Any of [`Vose`], [`RobinHood`], [`SquareHistogram`] and [`CondensedTable`], which all
+/// dereference and convert to it.
+///
+/// Each probability is within `1e-14 * p + 1e-18` of `p = weight / total`, and a zero weight is
+/// never drawn. A table is immutable, and its clones share its memory.
+#[derive(Clone)]
+pub struct Table {
+    pub(crate) parts: Arc<Parts>,
+    /// The saved format's note that the outcomes had labels, which Rust only passes on.
+    pub(crate) had_labels: bool,
+}
+
+pub struct Parts {
+    pub method: Method,
+    /// The whole of an alias table; a condensed table's leftover.
+    pub columns: Columns,
+    pub digits: Option<Digits>,
+    /// Lock-free, so that a child forked during the first use does not wait for it.
+    pub cumulative: OnceBox<Cumulative>,
+}
+
+impl Table {
+    pub(crate) fn new<W: Weight>(method: Method, weights: &[W]) -> Result<Self> {
+        let grid = Grid::new(weights.len())?;
+        let mut slots = zeroed(grid.len())?;
+        weights::copy(weights, &mut slots);
+        Self::build(method, grid, slots)
+    }
+
+    /// `slots` holds the weights, then their masses, then the cells.
+    fn build(method: Method, grid: Grid, mut slots: Vec<u64>) -> Result<Self> {
+        vectorised!(_ => {
+            weights::quantise(grid, &mut slots)?;
+            let digits = match method {
+                Method::CondensedTable => Some(Digits::new(digits::split(grid, &mut slots)?, grid.len())?),
+                _ => None,
+            };
+            let columns = match method {
+                Method::Vose | Method::RobinHood => {
+                    let mut scratch = zeroed(grid.len())?;
+                    match method {
+                        Method::Vose => vose::build(grid, &mut slots, &mut scratch),
+                        _ => robin_hood::build(grid, &mut slots)?,
+                    }
+                    Columns::with_thresholds(grid, slots.iter().copied(), scratch)?
+                }
+                Method::SquareHistogram | Method::CondensedTable => {
+                    robin_hood::build(grid, &mut slots)?;
+                    Columns::with_bounds(grid, slots)?
+                }
+            };
+            Ok(Self::assemble(method, columns, digits))
+        })
+    }
+
+    pub(crate) fn assemble(method: Method, columns: Columns, digits: Option<Digits>) -> Self {
+        let cumulative = OnceBox::new();
+        Self { parts: Arc::new(Parts { method, columns, digits, cumulative }), had_labels: false }
+    }
+
+    /// The number of outcomes, which is never 0.
+    #[expect(clippy::len_without_is_empty)]
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.parts.columns.grid().len()
+    }
+
+    /// The bytes that the table holds, apart from what a [`BitSource`](crate::BitSource) caches.
+    pub fn nbytes(&self) -> usize {
+        let digits = self.parts.digits.as_ref().map_or(0, Digits::heap_bytes);
+        size_of::<Parts>() + self.parts.columns.heap_bytes() + digits
+    }
+
+    /// One draw, at the stream's next position.
+    ///
+    /// # Panics
+    /// If the stream has reached its end, position 2^63.
+    #[inline]
+    pub fn draw(&self, stream: &mut impl Source) -> usize {
+        let (reader, position) = stream.reserve(1).expect("the stream has a position left");
+        self.draw_with(|lane| reader.read(lane, position))
+    }
+
+    /// Fills `out` with draws, on this thread. It gives what [`draw`](Self::draw) would.
+    ///
+    /// # Errors
+    /// [`Error::TooNarrow`] if `T` cannot hold `len() - 1`, or [`Error::EndOfStream`]. Neither
+    /// touches the stream or `out`.
+    pub fn fill<T: Integer>(&self, stream: &mut impl Source, out: &mut [T]) -> Result<()> {
+        self.fill_parallel(stream, out, NonZero::new(1))
+    }
+
+    /// The same as [`fill`](Self::fill), on up to `threads` threads if `out` is long enough to
+    /// gain. `None` stands for the process's CPUs, capped by `OMP_NUM_THREADS`.
+    pub fn fill_parallel<T: Integer>(
+        &self,
+        stream: &mut impl Source,
+        out: &mut [T],
+        threads: Option<NonZero<usize>>,
+    ) -> Result<()> {
+        T::RANGE.check(self.len() as i64 - 1)?;
+        let (reader, start) = stream.reserve(out.len())?;
+        let (key, threads) = (reader.key(), threads::count(threads, out.len()));
+        let fill = |offset, out: Output| {
+            self.fill_at(key, start + offset, out);
+            Ok(())
+        };
+        threads::fill(Output::new(out), threads, fill, || Ok(()))
+    }
+
+    /// One draw from the bits that `read` gives.
+    #[inline(always)]
+    pub(crate) fn draw_with(&self, read: impl FnMut(Lane) -> u64) -> usize {
+        let columns = &self.parts.columns;
+        match &self.parts.digits {
+            None => columns.draw(read) as usize,
+            Some(digits) => digits.draw(columns, read) as usize,
+        }
+    }
+
+    /// The draws for the positions from `start` on.
+    pub(crate) fn fill_at(&self, key: &Key, start: u64, out: Output) {
+        let columns = &self.parts.columns;
+        match &self.parts.digits {
+            None => columns.fill(key, start, out),
+            Some(digits) => digits.fill(columns, key, start, out),
+        }
+    }
+
+    /// The outcome for your own uniform `u`. An alias table takes column `floor(n * u)` and then
+    /// the coin, both on the exact value of `u`. This is not the inverse CDF.
+    ///
+    /// # Errors
+    /// [`Error::NotUniform`] unless `u` is in [0, 1).
+    #[inline]
+    pub fn lookup(&self, u: f64) -> Result<usize> {
+        if !(0.0..1.0).contains(&u) {
+            return Err(Error::NotUniform);
+        }
+        let columns = &self.parts.columns;
+        let total = columns.grid().total();
+        let Some(digits) = &self.parts.digits else {
+            return Ok(columns.owner(floor_of_product(u, total) as u64) as usize);
+        };
+        let slot = u * f64::from(SLOTS);
+        let [first, second] = (slot as u16).to_be_bytes();
+        Ok(match digits.outcome(first, second) {
+            UNSETTLED => {
+                let spare = digits.spare_slots();
+                let ticket =
+                    floor_of_product(slot - f64::from(SLOTS - spare), total) / u128::from(spare);
+                columns.owner(ticket as u64)
+            }
+            outcome => outcome,
+        } as usize)
+    }
+
+    /// The probabilities that the table really draws with, recovered from its cells in O(n).
+    ///
+    /// # Errors
+    /// [`Error::OutOfMemory`].
+    pub fn probabilities(&self) -> Result<Vec<f64>> {
+        let slots = self.parts.digits.as_ref().map_or(1, |_| SLOTS);
+        let total = self.parts.columns.grid().total() as f64 * f64::from(slots);
+        collect(self.masses()?.map(|mass| mass as f64 / total))
+    }
+
+    /// The digits of a condensed table; none for the others.
+    pub(crate) fn shares(&self) -> &[Share] {
+        self.parts.digits.as_ref().map_or(&[], Digits::shares)
+    }
+
+    /// Integers in exact proportion to the outcomes' probabilities.
+    pub(crate) fn masses(&self) -> Result<impl ExactSizeIterator<Item = u128>> {
+        let (columns, digits) = (&self.parts.columns, self.parts.digits.as_ref());
+        let grid = columns.grid();
+        let mut tickets: Vec<u64> = zeroed(grid.len())?;
+        for column in 0..grid.len() {
+            let cell = columns.cell(column);
+            tickets[column] += grid.threshold(cell);
+            tickets[grid.alias(cell) as usize] += grid.height() - grid.threshold(cell);
+        }
+        let spare_slots = digits.map_or(1, Digits::spare_slots);
+        let mut shares = self.shares().iter().peekable();
+        Ok((0..grid.len() as u32).zip(tickets).map(move |(outcome, tickets)| {
+            let slots =
+                shares.next_if(|share| share.outcome == outcome).map_or(0, |share| share.slots);
+            u128::from(slots) * u128::from(grid.total())
+                + u128::from(spare_slots) * u128::from(tickets)
+        }))
+    }
+}
+
+/// `floor(x * factor)` without rounding, for `x` in [0, 2^16).
+#[inline]
+fn floor_of_product(x: f64, factor: u64) -> u128 {
+    let bits = x.abs().to_bits();
+    // Taking zero and subnormals for normal numbers does no harm: all are shifted out.
+    let mantissa = bits & ((1 << 52) - 1) | 1 << 52;
+    let shift = 1075 - (bits >> 52) as u32;
+    (u128::from(mantissa) * u128::from(factor)) >> shift.min(127)
+}
+
+impl Distribution<usize> for Table {
+    #[inline]
+    fn sample<R: rand::Rng + ?Sized>(&self, rng: &mut R) -> usize {
+        self.draw_with(lanes_of(rng))
+    }
+}
+
+impl fmt::Debug for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct(self.parts.method.name()).field("len", &self.len()).finish_non_exhaustive()
+    }
+}
