@@ -41,6 +41,12 @@ mod table;
 mod bit_source;
 mod format;
 
+#[cfg(feature = "bridge")]
+pub mod bridge;
+
+#[cfg(feature = "python")]
+mod python;
+
 pub use bit_source::BitSource;
 pub use error::{Error, FormatFault, Result, WeightFault};
 pub use kernel::Integer;

@@ -25,12 +25,19 @@ pub struct Rows {
 /// The draws that one call asks for.
 #[derive(Clone, Copy)]
 pub struct Request<'a, R> {
-    pub rows: &'a [R],
-    pub per_row: usize,
+    rows: &'a [R],
+    per_row: usize,
     /// What a dead end gives, if not an error.
-    pub empty: Option<i64>,
-    pub key: &'a Key,
-    pub start: u64,
+    empty: Option<i64>,
+    key: &'a Key,
+    start: u64,
+}
+
+impl<'a, R> Request<'a, R> {
+    /// `count` draws, as many for each of `rows`, at the positions from `start` on.
+    pub fn new(rows: &'a [R], empty: Option<i64>, key: &'a Key, start: u64, count: usize) -> Self {
+        Self { rows, per_row: (count / rows.len().max(1)).max(1), empty, key, start }
+    }
 }
 
 /// A draw on its way through the passes.
@@ -104,7 +111,7 @@ impl Rows {
                     (Some(cell), ..) => cell as i64,
                     (None, Some(_), Some(empty)) => empty,
                     (None, Some(row), None) => return Err(Error::EmptyRow { row }),
-                    (None, None, Some(empty)) if ids[place] == empty.into() => empty,
+                    (None, None, Some(empty)) if ids[place] == i128::from(empty) => empty,
                     (None, None, _) => {
                         return Err(Error::NoSuchRow { row: ids[place], rows: self.offsets.len() - 1 });
                     }

@@ -2,11 +2,15 @@
 
 #[cfg(target_arch = "x86_64")]
 mod aes_ni;
+#[cfg(feature = "python")]
+mod atomic;
 mod key;
 mod reader;
 
 use std::fmt;
 
+#[cfg(feature = "python")]
+pub use atomic::AtomicStream;
 pub use key::{Block, Key, Lane};
 pub use reader::Reader;
 
@@ -97,6 +101,15 @@ pub trait Source {
     /// Uses up `count` positions; returns their bits and the first of them.
     #[doc(hidden)]
     fn reserve(&mut self, count: usize) -> Result<(&mut Reader, u64)>;
+
+    /// Uses up one position and returns its bits.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn next_lanes(&mut self) -> impl FnMut(Lane) -> u64 {
+        let (reader, position) = self.reserve(1).expect("the stream has a position left");
+        #[inline(always)]
+        move |lane| reader.read(lane, position)
+    }
 }
 
 impl Source for Stream {

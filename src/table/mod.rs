@@ -123,8 +123,7 @@ impl Table {
     /// If the stream has reached its end, position 2^63.
     #[inline]
     pub fn draw(&self, stream: &mut impl Source) -> usize {
-        let (reader, position) = stream.reserve(1).expect("the stream has a position left");
-        self.draw_with(|lane| reader.read(lane, position))
+        self.draw_with(stream.next_lanes())
     }
 
     /// Fills `out` with draws, on this thread. It gives what [`draw`](Self::draw) would.

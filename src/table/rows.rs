@@ -152,9 +152,8 @@ impl RowTables {
         if !out.len().is_multiple_of(rows.len()) {
             return Err(Error::Mismatch("out must hold as many draws for each row"));
         }
-        let per_row = out.len() / rows.len().max(1);
         let (reader, start) = stream.reserve(out.len())?;
-        let request = Request { rows, per_row, empty, key: reader.key(), start };
+        let request = Request::new(rows, empty, reader.key(), start, out.len());
         let fill = |offset, out: Output| self.rows.fill(request, offset, out);
         let threads = threads::count(threads, out.len() * Rows::DRAW_COST);
         threads::fill(Output::new(out), threads, fill, || Ok(()))

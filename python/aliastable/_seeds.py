@@ -1,0 +1,29 @@
+"""Seeds and NumPy's generators as the 64-bit limbs that key a stream."""
+
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.random import BitGenerator, Generator, SeedSequence
+
+
+def seed_limbs(seed: Any, name: str = "seed", others: str = " or a SeedSequence") -> list[int]:
+    if isinstance(seed, SeedSequence):
+        return [int(limb) for limb in seed.generate_state(2, np.uint64)]
+    if isinstance(seed, bool) or not hasattr(seed, "__index__") or np.ndim(seed):
+        raise TypeError(f"{name} must be a non-negative int{others}, not {type(seed).__name__}")
+    number = operator.index(seed)
+    if number < 0:
+        raise ValueError(f"{name} must not be negative")
+    limbs = max(1, -(-number.bit_length() // 64))
+    return [int(limb) for limb in np.frombuffer(number.to_bytes(8 * limbs, "little"), "<u8")]
+
+
+def rng_limbs(rng: Any) -> list[int]:
+    if isinstance(rng, Generator):
+        rng = rng.bit_generator
+    if isinstance(rng, BitGenerator):
+        # Four, since some generators give only 32 bits at a time.
+        return [int(limb) for limb in rng.random_raw(4)]
+    others = ", a SeedSequence, a NumPy Generator or BitGenerator, a Stream, a BitSource or None"
+    return seed_limbs(rng, "rng", others)

@@ -1,0 +1,122 @@
+//! NumPy arrays as slices.
+//!
+//! rust-numpy's own borrows take a global lock, and its constructors panic when memory runs out.
+//!
+//! As in NumPy's own loops, nothing stops another Python thread from writing to an array that is
+//! in use here. No `unsafe` relies on an array's contents, so that garbles numbers and no more.
+
+use std::ptr::null_mut;
+use std::slice;
+
+use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API};
+use numpy::prelude::*;
+use numpy::{Element, PyArrayDescr, PyUntypedArray};
+use once_cell::race::OnceBox;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::kernel::Output;
+
+pub type Array<'py> = Bound<'py, PyUntypedArray>;
+
+/// A new C-contiguous array. Numbers in it are uninitialised, so that each thread is the first to
+/// touch its own pages; objects are null.
+pub fn empty<'py>(dtype: Bound<'py, PyArrayDescr>, shape: &[usize]) -> PyResult<Array<'py>> {
+    let py = dtype.py();
+    // SAFETY: NumPy takes over the reference to `dtype`, checks `shape` and only reads it, and
+    // returns a new array or null with an exception set.
+    unsafe {
+        let class = npyffi::get_type_object(py, NpyTypes::PyArray_Type);
+        let (ndim, dims) = (shape.len() as _, shape.as_ptr().cast_mut().cast());
+        let array = PY_ARRAY_API.PyArray_NewFromDescr(
+            py,
+            class,
+            dtype.into_dtype_ptr(),
+            ndim,
+            dims,
+            null_mut(),
+            null_mut(),
+            0,
+            null_mut(),
+        );
+        Ok(Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked())
+    }
+}
+
+/// The items of a plain `ndarray` that can be read in place as `T`.
+pub fn as_slice<'a, T: Element + bytemuck::Pod>(object: &'a Bound<PyAny>) -> Option<&'a [T]> {
+    let array = object.cast_exact::<PyUntypedArray>().ok()?;
+    let has_dtype = array.dtype().is_equiv_to(&T::get_dtype(object.py()));
+    bytemuck::try_cast_slice(has_dtype.then(|| as_bytes(array))??).ok()
+}
+
+/// The items of an array that the package's Python code has put in shape.
+pub fn cleaned<'a, T: Element + bytemuck::Pod>(array: &'a Bound<PyAny>) -> PyResult<&'a [T]> {
+    as_slice(array).ok_or_else(changed)
+}
+
+/// For an array that was fit for use when it was checked, and is no longer.
+pub fn changed() -> PyErr {
+    PyValueError::new_err("an array's layout was changed while it was in use")
+}
+
+/// The memory of an array, if it is C-contiguous.
+#[inline]
+pub fn as_bytes<'a>(array: &'a Array) -> Option<&'a [u8]> {
+    // SAFETY: `extent` gives the array's own memory, which lives as long as the reference.
+    extent(array).map(|(start, len)| unsafe { slice::from_raw_parts(start, len) })
+}
+
+/// An array to be filled, if it is writable and C-contiguous and holds no objects.
+///
+/// # Safety
+/// The caller holds no other slice of the same memory meanwhile.
+pub unsafe fn as_output<'a>(array: &'a Array) -> Option<Output<'a>> {
+    let (start, len) =
+        extent(array).filter(|_| is_writable(array) && !array.dtype().has_object())?;
+    // SAFETY: as in `as_bytes`; the array is writable, and any bytes are valid items of it.
+    let bytes = unsafe { slice::from_raw_parts_mut(start, len) };
+    Some(Output { bytes, width: array.dtype().itemsize() })
+}
+
+pub fn is_writable(array: &Array) -> bool {
+    // SAFETY: the pointer is to a live array.
+    unsafe { (*array.as_array_ptr()).fields.flags & NPY_ARRAY_WRITEABLE != 0 }
+}
+
+#[inline]
+pub fn extent(array: &Array) -> Option<(*mut u8, usize)> {
+    // SAFETY: the pointer is to a live array.
+    let start = unsafe { (*array.as_array_ptr()).fields.data }.cast::<u8>();
+    let len = array.len() * array.dtype().itemsize();
+    (array.is_c_contiguous() && !start.is_null()).then_some((start, len))
+}
+
+/// Whether an array shares memory with `items`.
+pub fn overlaps<T>(array: &Array, items: &[T]) -> bool {
+    let items = items.as_ptr_range();
+    extent(array).is_none_or(|(start, len)| {
+        start.addr() < items.end.addr() && items.start.addr() < start.addr() + len
+    })
+}
+
+/// An array that is computed on first use and then handed out read-only. It takes no lock, which
+/// a child forked during the first use would wait for.
+#[derive(Default)]
+pub struct Cached(OnceBox<Py<PyAny>>);
+
+impl Cached {
+    pub fn get<'py, T: Element>(
+        &self,
+        py: Python<'py>,
+        compute: impl FnOnce() -> crate::Result<Vec<T>> + Send,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let array = self.0.get_or_try_init(|| {
+            let array = py.detach(compute)?.into_pyarray(py);
+            array.call_method1("setflags", (false,))?;
+            PyResult::Ok(Box::new(array.into_any().unbind()))
+        })?;
+        // A view, since even a read-only array lets its holder set `shape` and `dtype`.
+        array.bind(py).call_method0("view")
+    }
+}

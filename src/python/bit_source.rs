@@ -1,0 +1,127 @@
+//! `BitSource`.
+
+use std::io::{self, Read};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+
+use pyo3::exceptions::{PyEOFError, PyRuntimeError, PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::sync::MutexExt;
+use pyo3::{PyTraverseError, PyVisit};
+
+use super::call::{detach_if_long, wrong_type};
+use super::rng::forks;
+use crate::bit_source::{Cumulative, Pool};
+use crate::kernel::Output;
+use crate::table::Table;
+
+/// Your own random bytes as `rng=`, spent as sparingly as information theory allows.
+///
+/// `read(k)` returns up to k bytes, as `os.urandom` and a binary file's `read` do; an empty reply
+/// raises `EOFError`. What one draw leaves unused serves the next, from any table. Threads take
+/// turns. A source cannot be pickled, or used in a forked child.
+#[pyclass(name = "BitSource", module = "aliastable", frozen)]
+pub struct PyBitSource {
+    read: Py<PyAny>,
+    pool: Mutex<Pool>,
+    /// The thread that holds `pool`, or 0.
+    holder: AtomicUsize,
+    /// Outside `pool`, so that asking for it never waits.
+    bits_read: AtomicU64,
+    made_at: u64,
+}
+
+#[pymethods]
+impl PyBitSource {
+    #[new]
+    fn new(read: Bound<PyAny>) -> PyResult<Self> {
+        if !read.is_callable() {
+            return Err(wrong_type(
+                "read",
+                "a function such as os.urandom or a file's read",
+                &read,
+            ));
+        }
+        let (pool, holder, bits_read) = Default::default();
+        Ok(Self { read: read.unbind(), pool, holder, bits_read, made_at: forks() })
+    }
+
+    /// Eight times the bytes that `read` has returned.
+    #[getter]
+    fn bits_read(&self) -> u64 {
+        self.bits_read.load(Relaxed)
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<aliastable.BitSource with {} bits read>", self.bits_read())
+    }
+
+    fn __reduce__(&self) -> PyResult<()> {
+        Err(PyTypeError::new_err("cannot pickle or copy a BitSource: both would use the same bits"))
+    }
+
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        visit.call(&self.read)
+    }
+}
+
+impl PyBitSource {
+    pub fn prepare<'a>(&self, py: Python, table: &'a Table) -> PyResult<&'a Cumulative> {
+        if self.made_at != forks() {
+            return Err(PyRuntimeError::new_err(
+                "this BitSource was made before a fork and would repeat its parent's bits",
+            ));
+        }
+        let work = if table.parts.cumulative.get().is_some() { 0 } else { table.len() };
+        Ok(detach_if_long(py, work, || table.cumulative())?)
+    }
+
+    pub fn draw(&self, py: Python, table: &Table) -> PyResult<usize> {
+        let mut draw = [0];
+        self.fill(self.prepare(py, table)?, Output::new(&mut draw)).map(|()| draw[0])
+    }
+
+    /// Works attached or detached.
+    pub fn fill(&self, masses: &Cumulative, out: Output) -> PyResult<()> {
+        thread_local!(static THREAD: u8 = const { 0 });
+        let thread = THREAD.with(|place| std::ptr::from_ref(place).addr());
+        if self.holder.load(Relaxed) == thread {
+            return Err(PyRuntimeError::new_err(
+                "a BitSource's reader cannot draw from that source",
+            ));
+        }
+        // Waiting must free the GIL, which the holder may need for `read`.
+        let wait = |_| Python::attach(|py| self.pool.lock_py_attached(py));
+        let mut pool = self.pool.try_lock().or_else(wait).unwrap_or_else(PoisonError::into_inner);
+        self.holder.store(thread, Relaxed);
+        let result = pool.fill(&mut &*self, masses, out);
+        self.holder.store(0, Relaxed);
+        Ok(result?)
+    }
+
+    fn call_reader(&self, py: Python, buffer: &mut [u8]) -> PyResult<usize> {
+        // A reader written in C would leave Ctrl-C waiting for as long as it is slow.
+        py.check_signals()?;
+        let wanted = buffer.len();
+        let reply = self.read.bind(py).call1((wanted,))?;
+        let bytes = super::as_bytes(&reply)
+            .map_err(|_| wrong_type("the reply of read", "bytes", &reply))?;
+        let count = bytes.as_bytes().len();
+        self.bits_read.fetch_add(8 * count as u64, Relaxed);
+        match buffer.get_mut(..count) {
+            Some([]) => return Err(PyEOFError::new_err("the source of random bytes ran dry")),
+            Some(buffer) => buffer.copy_from_slice(bytes.as_bytes()),
+            None => {
+                return Err(PyValueError::new_err(format!("read({wanted}) returned {count} bytes")));
+            }
+        }
+        Ok(count)
+    }
+}
+
+impl Read for &PyBitSource {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        // PyO3 unwraps the exception again. As `Other`, no exception is taken for a call to retry.
+        Python::attach(|py| self.call_reader(py, buffer)).map_err(io::Error::other)
+    }
+}
