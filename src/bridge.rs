@@ -261,23 +261,26 @@ unsafe fn from_capsule<T: Clone>(object: &Bound<PyAny>, name: &CStr) -> PyResult
 #[cfg(feature = "python")]
 pub(crate) mod export {
     use super::*;
-    use crate::stream::AtomicStream;
 
     pub fn table<'py>(py: Python<'py>, table: &Table) -> PyResult<Bound<'py, PyCapsule>> {
         let handle = SharedTable::from(table.clone());
         PyCapsule::new_with_value(py, Versioned { version: ABI_VERSION, handle }, TABLE)
     }
 
-    pub fn stream<'py>(
-        py: Python<'py>,
-        stream: &Arc<AtomicStream>,
-    ) -> PyResult<Bound<'py, PyCapsule>> {
-        unsafe extern "C" fn reserve(stream: *const c_void, count: u64) -> u64 {
-            // SAFETY: the caller passes the live `AtomicStream` below.
-            unsafe { &*stream.cast::<AtomicStream>() }.reserve(count).unwrap_or(u64::MAX)
+    /// `reserve` uses up so many positions, on any thread, and returns the first.
+    pub fn stream<F>(py: Python, key: Block, reserve: F) -> PyResult<Bound<PyCapsule>>
+    where
+        F: Fn(u64) -> Result<u64> + Send + Sync + 'static,
+    {
+        unsafe extern "C" fn call<F: Fn(u64) -> Result<u64>>(
+            reserve: *const c_void,
+            count: u64,
+        ) -> u64 {
+            // SAFETY: the caller passes the live `F` below.
+            unsafe { (*reserve.cast::<F>())(count) }.unwrap_or(u64::MAX)
         }
         let handle =
-            SharedPosition { owner: Owner::new(stream.clone()), key: stream.key.bytes(), reserve };
+            SharedPosition { owner: Owner::new(Arc::new(reserve)), key, reserve: call::<F> };
         PyCapsule::new_with_value(py, Versioned { version: ABI_VERSION, handle }, STREAM)
     }
 }

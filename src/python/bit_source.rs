@@ -112,7 +112,9 @@ impl PyBitSource {
             Some([]) => return Err(PyEOFError::new_err("the source of random bytes ran dry")),
             Some(buffer) => buffer.copy_from_slice(bytes.as_bytes()),
             None => {
-                return Err(PyValueError::new_err(format!("read({wanted}) returned {count} bytes")));
+                return Err(PyValueError::new_err(format!(
+                    "read({wanted}) returned {count} bytes"
+                )));
             }
         }
         Ok(count)

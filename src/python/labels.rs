@@ -6,7 +6,7 @@ use numpy::PyUntypedArray;
 use numpy::prelude::*;
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
-use pyo3::types::PySlice;
+use pyo3::types::{IntoPyDict, PySlice};
 
 use super::array::{self, Array};
 use super::call::{Argument, allocate, spread};
@@ -103,11 +103,19 @@ fn copy_counted(
     let batch = Batch::new(py, table, rng, count)?;
     let threads = batch.threads(threads, draws.len());
     for start in (0..count).step_by(CHUNK) {
-        py.check_signals()?;
         let draws = &mut draws[..CHUNK.min(count - start)];
-        spread(py, Output::new(draws), threads, |offset, out| {
-            batch.fill(start as u64 + offset, out)
-        })?;
+        let fill = |offset, out: Output| batch.fill(start as u64 + offset, out);
+        if let Err(error) =
+            spread(py, Output::new(draws), threads, fill).and_then(|()| py.check_signals())
+        {
+            // Freeing the array whole would first write to every page that is still untouched.
+            let _ = result.call_method(
+                "resize",
+                (start,),
+                Some(&[("refcheck", false)].into_py_dict(py)?),
+            );
+            return Err(error);
+        }
         if let (Some(labels), Some((slots, _))) = (objects(labels), array::extent(result)) {
             for (place, &draw) in (start..).zip(&*draws) {
                 let label = labels[draw as usize];

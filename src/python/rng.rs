@@ -13,7 +13,7 @@ use super::bit_source::PyBitSource;
 use super::call::Argument;
 use super::stream::PyStream;
 use crate::kernel::Output;
-use crate::stream::{AtomicStream, Key, Source, Stream};
+use crate::stream::{Key, Source, Stream};
 use crate::table::Table;
 
 static FORKS: AtomicU64 = AtomicU64::new(0);
@@ -66,7 +66,7 @@ pub fn key_of(seed: &Bound<PyAny>, reader: &str) -> PyResult<Key> {
 
 pub enum Rng<'a> {
     Thread,
-    Shared(&'a AtomicStream),
+    Shared(&'a PyStream),
     Fresh(Box<Key>),
     Bits(&'a PyBitSource),
 }
@@ -77,7 +77,7 @@ impl<'a> Rng<'a> {
     pub fn new(rng: Argument<'a, '_>) -> PyResult<Self> {
         let Some(rng) = rng else { return Ok(Self::Thread) };
         if let Ok(stream) = rng.cast_exact::<PyStream>() {
-            Ok(Self::Shared(&stream.get().0))
+            Ok(Self::Shared(stream.get()))
         } else if let Ok(source) = rng.cast_exact::<PyBitSource>() {
             Ok(Self::Bits(source.get()))
         } else {

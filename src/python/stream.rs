@@ -1,7 +1,6 @@
 //! `Stream`.
 
-use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyList};
@@ -9,7 +8,7 @@ use pyo3::types::{PyCapsule, PyList};
 use super::call::{Argument, at_least};
 use super::rng::{Rng, key_of};
 use crate::bridge;
-use crate::stream::{AtomicStream, Block, Key, advance};
+use crate::stream::{Block, Key, advance};
 
 /// A seeded source of draws that many tables and threads can share.
 ///
@@ -17,11 +16,22 @@ use crate::stream::{AtomicStream, Block, Key, advance};
 /// and draw number i depends on the table, the seed and i alone. Give each worker process a child
 /// from `spawn`: a copy of a stream repeats its draws.
 #[pyclass(name = "Stream", module = "aliastable", frozen)]
-pub struct PyStream(pub Arc<AtomicStream>);
+pub struct PyStream {
+    pub key: Key,
+    position: AtomicU64,
+    children: AtomicU64,
+}
 
 impl PyStream {
     pub fn at(key: Key, position: u64, children: u64) -> Self {
-        Self(Arc::new(AtomicStream { key, position: position.into(), children: children.into() }))
+        Self { key, position: position.into(), children: children.into() }
+    }
+
+    /// Uses up `count` positions, which no other thread gets, and returns the first.
+    #[inline]
+    pub fn reserve(&self, count: u64) -> crate::Result<u64> {
+        let update = |position| advance(position, count).ok();
+        self.position.fetch_update(Relaxed, Relaxed, update).map_err(|_| crate::Error::EndOfStream)
     }
 }
 
@@ -37,12 +47,12 @@ impl PyStream {
     /// The number of the next draw. Set it to jump anywhere below 2**63, in O(1).
     #[getter]
     fn position(&self) -> u64 {
-        self.0.position.load(Relaxed)
+        self.position.load(Relaxed)
     }
 
     #[setter]
     fn set_position(&self, position: &Bound<PyAny>) -> PyResult<()> {
-        self.0.position.store(at_least(0, "position", position)?, Relaxed);
+        self.position.store(at_least(0, "position", position)?, Relaxed);
         Ok(())
     }
 
@@ -50,13 +60,10 @@ impl PyStream {
     fn spawn<'py>(&self, n: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         let (py, count) = (n.py(), at_least(0, "n", n)?);
         let children = PyList::new(py, [py.None()])?.mul(count)?;
-        let first = self.0.children.fetch_add(count, Relaxed);
+        let first = self.children.fetch_add(count, Relaxed);
         for place in 0..count {
-            // `Arc::new` would abort where this fails, so make sure of some room first.
-            Vec::<u8>::new().try_reserve(1 << 16).map_err(crate::Error::from)?;
             py.check_signals()?;
-            children
-                .set_item(place, Self::at(self.0.key.child(first.wrapping_add(place)), 0, 0))?;
+            children.set_item(place, Self::at(self.key.child(first.wrapping_add(place)), 0, 0))?;
         }
         Ok(children)
     }
@@ -66,7 +73,7 @@ impl PyStream {
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (Block, u64, u64))> {
-        let state = (self.0.key.bytes(), self.position(), self.0.children.load(Relaxed));
+        let state = (self.key.bytes(), self.position(), self.children.load(Relaxed));
         Ok((py.get_type::<Self>().getattr("_restore")?, state))
     }
 
@@ -84,7 +91,7 @@ impl PyStream {
         Ok(Self::at(key, start, 0))
     }
 
-    fn _capsule<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
-        bridge::export::stream(py, &self.0)
+    fn _capsule(slf: Py<Self>, py: Python) -> PyResult<Bound<PyCapsule>> {
+        bridge::export::stream(py, slf.get().key.bytes(), move |count| slf.get().reserve(count))
     }
 }

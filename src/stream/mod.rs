@@ -2,15 +2,11 @@
 
 #[cfg(target_arch = "x86_64")]
 mod aes_ni;
-#[cfg(feature = "python")]
-mod atomic;
 mod key;
 mod reader;
 
 use std::fmt;
 
-#[cfg(feature = "python")]
-pub use atomic::AtomicStream;
 pub use key::{Block, Key, Lane};
 pub use reader::Reader;
 

@@ -1,0 +1,144 @@
+"""Arguments: what a call returns for good ones, and that bad ones change nothing."""
+
+import inspect
+
+import numpy as np
+import pytest
+
+import aliastable
+from aliastable import Stream, Table, Vose
+
+
+@pytest.mark.parametrize("size", [0, 1, (), (2, 0), (2, 3), [2, 3], np.int8(5), np.array(3)])
+def test_shapes(cls, size):
+    draws = cls([1, 2]).sample(size, rng=1)
+    assert isinstance(draws, np.ndarray)
+    assert (draws.shape, draws.dtype) == (np.empty(size).shape, np.int64)
+
+
+def test_out_is_filled_and_returned(cls):
+    table = cls([1, 2, 3])
+    expected = table.sample((20, 30), rng=1)
+    unaligned = np.zeros(600 * 8 + 1, np.uint8)[1:].view(np.int64).reshape(20, 30)
+    for out in (np.zeros((20, 30), np.uint8), unaligned):
+        assert table.sample(out=out, rng=1) is out
+        assert np.array_equal(out, expected)
+        assert table.sample((20, 30), dtype=out.dtype, out=out) is out
+
+
+def test_the_narrowest_dtype_that_fits(cls):
+    assert cls([0] * 255 + [1]).sample(3, dtype="u1").tolist() == [255] * 3
+    assert cls([0] * 127 + [1]).sample(dtype="i1") == 127
+    with pytest.raises(ValueError, match="dtype"):
+        cls([1] * 129).sample(3, dtype="i1")
+
+
+def read_only():
+    return np.frombuffer(bytes(32), np.int64)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "error"),
+    [
+        ("size", -1, ValueError),
+        ("size", (2, -2), ValueError),
+        ("size", 4.0, TypeError),
+        ("size", "4", TypeError),
+        ("size", True, TypeError),
+        ("size", 2**64, ValueError),
+        ("size", 2**62, ValueError),
+        ("size", (2**40, 2**40, 0), ValueError),
+        ("size", (1,) * 99, ValueError),
+        ("dtype", "u1", ValueError),
+        ("dtype", float, TypeError),
+        ("dtype", bool, TypeError),
+        ("dtype", "nonsense", TypeError),
+        ("out", [0] * 4, TypeError),
+        ("out", np.zeros(4), TypeError),
+        ("out", np.zeros(4, "u1"), ValueError),
+        ("out", np.zeros(4, ">i8"), ValueError),
+        ("out", np.zeros(8, int)[::2], ValueError),
+        ("out", np.zeros((2, 2), int), ValueError),
+        ("out", read_only(), ValueError),
+        ("threads", 0, ValueError),
+        ("threads", 1.5, TypeError),
+        ("rng", -1, ValueError),
+        ("rng", 1.0, TypeError),
+        ("rng", True, TypeError),
+        ("rng", [1, 2], TypeError),
+        ("rng", np.random.RandomState(0), TypeError),
+    ],
+)
+@pytest.mark.parametrize("with_out", [False, True])
+def test_a_bad_argument_is_named_and_changes_nothing(name, value, error, with_out):
+    table, out = Vose(np.ones(300), labels=range(300)), np.full(4, -1)
+    stream, generator = Stream(1), np.random.default_rng(1)
+    for rng in (stream, generator):
+        arguments = {"size": 4, "rng": rng, "out": out if with_out else None, name: value}
+        with pytest.raises(error, match=name):
+            table.sample(**arguments)
+        if name not in ("dtype", "out"):
+            del arguments["out"]
+            with pytest.raises(error, match=name):
+                table.choice(**arguments)
+    assert stream.position == 0
+    assert generator.random() == np.random.default_rng(1).random()
+    assert (out == -1).all()
+
+
+def test_a_size_past_memory_leaves_the_stream_alone():
+    stream = Stream(1)
+    with pytest.raises(MemoryError):
+        Vose([1]).sample(2**58, rng=stream)
+    assert stream.position == 0
+
+
+def test_lookup_arguments(cls):
+    table = cls([1, 1])
+    uniforms = np.array([[0.75, 0.0], [-0.0, 0.5]], ">f8").T
+    assert table.lookup(uniforms).tolist() == [[1, 0], [0, 1]]
+    assert table.lookup(np.array(0.75)).shape == ()
+    assert (table.lookup(0), table.lookup(np.float64(0.5))) == (0, 1)
+    for u in (1.0, 1, -1e-300, np.nan, 10**400, np.r_[np.zeros(600_000), 1]):
+        with pytest.raises(ValueError, match=r"u must be in \[0, 1\)"):
+            table.lookup(u)
+    for u in (np.float32(0.5), np.zeros(2, np.float32), np.zeros(2, int), "0.5", None):
+        with pytest.raises(TypeError, match="float64"):
+            table.lookup(u)
+    with pytest.raises(ValueError, match="masked"):
+        table.lookup(np.ma.array([0.5], mask=True))
+
+
+def test_the_classes_introduce_themselves(cls):
+    table = cls(np.ones(10_000), labels=range(10_000))
+    assert isinstance(table, Table)
+    assert len(table) == 10_000
+    assert repr(table) == f"<aliastable.{cls.__name__} of 10000 labelled outcomes>"
+    assert str(inspect.signature(cls)) == "(weights, *, labels=None)"
+    with pytest.raises(TypeError):
+        Table([1])
+
+
+@pytest.mark.parametrize("name", aliastable.__all__)
+def test_everything_public_has_a_docstring(name):
+    public = getattr(aliastable, name)
+    assert public.__doc__
+    assert all(getattr(public, member).__doc__ for member in dir(public) if member[0] != "_")
+
+
+def test_numpy_is_all_that_is_imported_and_extras_say_what_they_need(run_python):
+    printed = run_python("""
+        import sys
+        for name in ("torch", "dask", "matplotlib", "pandas", "polars", "pyarrow", "scipy"):
+            sys.modules[name] = None
+        import aliastable
+        table = aliastable.Vose({"a": 1})
+        for use in ("import aliastable.torch", "import aliastable.dask", "table.plot()"):
+            try:
+                exec(use)
+            except ImportError as error:
+                print(str(error).split("`")[1])
+    """)
+    assert printed.splitlines() == [
+        f"pip install {x}" for x in ("torch", "dask[array]", "matplotlib")
+    ]

@@ -1,0 +1,86 @@
+import sys
+from itertools import count, islice
+
+import numpy as np
+import pytest
+
+from aliastable import Vose
+
+
+@pytest.mark.parametrize(
+    "labels", [[(1, 2), (3, 4), (5, 6)], [1, "1", 1.5], [[1], [], None], list(np.eye(3))]
+)
+@pytest.mark.parametrize("form", [list, tuple, iter])
+def test_objects_come_back_as_they_went_in(cls, labels, form):
+    table = cls([1, 2, 3], labels=form(labels))
+    chosen = table.choice((4, 5), rng=1)
+    assert (chosen.shape, chosen.dtype) == ((4, 5), object)
+    singles = islice(table.draws(rng=1), 20)
+    for index, many, one in zip(table.sample(20, rng=1), chosen.flat, singles, strict=True):
+        assert labels[index] is many is one
+    assert table.choice(rng=1) is chosen[0, 0]
+
+
+DTYPES = ["u1", "i2", ">i4", "f8", "c16", "U3", "S5", "M8[D]", "O", "i4,f8", "i4,O", "V0", "T"]
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("size", [0, (), 7, (2, 150_000)])
+def test_arrays_keep_their_dtype(dtype, size):
+    labels = np.zeros(3, "V0") if dtype == "V0" else np.arange(6).astype(dtype)[::-2]
+    table = Vose([1, 2, 3], labels=labels)
+    chosen, indices = table.choice(size, rng=4), table.sample(size, rng=4)
+    assert isinstance(chosen, np.ndarray)
+    assert (chosen.dtype, chosen.shape) == (labels.dtype, indices.shape)
+    assert (chosen == labels[indices]).all()
+    assert table.choice(rng=4) == labels[table.sample(rng=4)]
+
+
+def test_choices_hold_their_own_references():
+    label = object()
+    table = Vose([1], labels=[label])
+    before = sys.getrefcount(label)
+    chosen = [table.choice(1000), table.choice(), next(table.draws())]
+    assert sys.getrefcount(label) == before + 1002
+    del chosen
+    assert sys.getrefcount(label) == before
+
+
+def test_without_labels_choice_gives_indices(cls):
+    table = cls([1, 2, 3])
+    assert table.labels is None
+    assert table.choice(9, rng=2).tolist() == table.sample(9, rng=2).tolist()
+    assert type(table.choice()) is type(next(table.draws())) is int
+
+
+@pytest.mark.parametrize("labels", [["a", "b"], np.array(["a", "b"])])
+def test_labels_are_copied(labels):
+    table = Vose([0, 1], labels=labels)
+    labels[1] = "c"
+    assert table.choice() == "b"
+
+
+def test_dict_keys_are_not_taken_for_a_set():
+    weights = {"a": 0, "b": 1}
+    assert Vose(weights.values(), labels=weights.keys()).choice() == "b"
+
+
+@pytest.mark.parametrize(
+    ("labels", "error"),
+    [
+        ([1], ValueError),
+        ([1, 2, 3], ValueError),
+        (iter([1]), ValueError),
+        (count(), ValueError),
+        (np.broadcast_to(1, 2**40), ValueError),
+        (np.ones((2, 2)), ValueError),
+        (np.ma.array([1, 2], mask=[0, 1]), ValueError),
+        ("ab", TypeError),
+        (b"ab", TypeError),
+        ({1, 2}, TypeError),
+        (2, TypeError),
+    ],
+)
+def test_refusals(labels, error):
+    with pytest.raises(error, match="labels"):
+        Vose([1, 2], labels=labels)

@@ -1,0 +1,194 @@
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+import strategies
+from hypothesis import example, given
+from hypothesis import strategies as st
+from reference import Saved, assert_promise, key_of
+from scipy import sparse
+
+from aliastable import RowTables, Stream, Vose
+
+MATRIX = np.array([[0, 3, 0, 1], [0, 0, 0, 0], [2, 2, 5, 0], [0, 0, 0, 7]])
+TABLE = RowTables(MATRIX)
+
+
+def flatten(rows):
+    return [item for row in rows for item in row], np.cumsum([0, *map(len, rows)])
+
+
+@given(st.lists(strategies.row, max_size=6))
+@example([np.random.default_rng(n).random(n).tolist() for n in range(70)] + [[0.0] * 5])
+def test_each_row_keeps_the_promise_and_draws_as_the_reference(rows):
+    weights, indptr = flatten(rows)
+    table = RowTables.from_bytes(RowTables(weights, indptr=indptr).to_bytes())
+    assert len(table) == len(rows)
+    for number, (columns, edges) in enumerate(Saved.of(table).rows()):
+        if not any(rows[number]):
+            assert columns is None
+            with pytest.raises(ValueError, match=f"row {number} "):
+                table.sample(number)
+            continue
+        assert_promise([Fraction(int(m), columns.total) for m in columns.masses()], rows[number])
+        expected = [edges[columns.owner(columns.ticket(key_of(1), at))] for at in range(10)]
+        assert table.sample(number, 10, rng=1).tolist() == expected
+        assert (Vose(rows[number]).sample(10, rng=1) + edges[0]).tolist() == expected
+
+
+entry = st.tuples(st.integers(0, 20), strategies.weight.filter(lambda weight: weight < 1e300))
+
+
+@given(st.lists(st.lists(entry, max_size=40), max_size=5), st.sampled_from(["i4", "i8", "u2"]))
+@example([[(3, 0.1)] * 50_000 + [(1, 5000.0)]], "i4")
+def test_unsorted_duplicate_and_zero_entries_keep_the_promise(rows, dtype):
+    entries, indptr = flatten(rows)
+    indices = np.array([column for column, _ in entries], dtype)
+    table = RowTables(
+        [weight for _, weight in entries], indptr=indptr.astype(dtype), indices=indices
+    )
+    for row, (columns, names) in zip(rows, Saved.of(table).rows(), strict=True):
+        sums = dict.fromkeys(sorted(column for column, weight in row if weight), 0)
+        for column, weight in row:
+            if weight:
+                sums[column] += Fraction(weight)
+        assert names == list(sums)
+        if sums:
+            exact = [Fraction(int(mass), columns.total) for mass in columns.masses()]
+            assert_promise(exact, sums.values())
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        np.ndarray.tolist,
+        np.asfortranarray,
+        np.ma.array,
+        pd.DataFrame,
+        lambda matrix: matrix.astype(">f4"),
+        *(getattr(sparse, f"{name}_array") for name in "csr csc coo bsr dia dok lil".split()),
+        sparse.csr_matrix,
+        sparse.coo_matrix,
+    ],
+)
+def test_every_form_of_a_matrix_is_one_table(form):
+    assert RowTables(form(MATRIX)).to_bytes() == TABLE.to_bytes()
+
+
+@pytest.mark.parametrize("form", [sparse.csr_array, sparse.csc_array, "coo"])
+def test_duplicates_neither_wrap_nor_hide_a_negative(form):
+    def matrix(data):
+        if form == "coo":
+            return sparse.coo_array((data, ([0, 0, 1], [0, 0, 1])))
+        return form((data, [0, 0, 1], [0, 2, 3]))
+
+    wraps = matrix(np.array([128, 128, 1], np.uint8))
+    assert RowTables(wraps).sample([0, 1]).tolist() == [0, 1]
+    assert wraps.data.tolist() == [128, 128, 1]
+    with pytest.raises(ValueError, match="row 0, column 0 is negative"):
+        RowTables(matrix(np.array([3, -1, 1])))
+
+
+@pytest.mark.parametrize(
+    ("weights", "indptr", "indices", "error", "message"),
+    [
+        ([[1, 2], [3, -4]], None, None, ValueError, "row 1, column 1 is negative"),
+        ([[1, "2"], [3, 4]], None, None, TypeError, "row 0, column 1 is text"),
+        (np.ma.array(MATRIX, mask=MATRIX == 5), None, None, ValueError, "row 2, column 2 is mask"),
+        ([[1, 2], [3]], None, None, ValueError, "two-dimensional"),
+        ([1, 2], None, None, ValueError, "two-dimensional"),
+        (np.broadcast_to(1.0, (1, 2**31)), None, None, ValueError, "limit"),
+        ([1, 2, np.nan], [0, 1, 1, 3], None, ValueError, "row 2, column 1 is NaN"),
+        ([1, 2, np.inf], [0, 1, 3], [0, 1, 9], ValueError, "row 1, column 9 is infinite"),
+        ([1e308, 1e308], [0, 2], [4, 4], ValueError, "row 0, column 4 .* rescale"),
+        ([1, 2], None, [0, 1], ValueError, "indptr"),
+        ([1, 2], [], None, ValueError, "indptr"),
+        ([1, 2], [1, 2], None, ValueError, "indptr"),
+        ([1, 2], [0, 3], None, ValueError, "indptr"),
+        ([1, 2], [0, 1], None, ValueError, "indptr"),
+        ([1, -2], [0, 1], None, ValueError, "indptr"),
+        ([1, 2], [0, 2, 1, 2], None, ValueError, "indptr"),
+        ([1, 2], [0, -1, 2], None, ValueError, "indptr"),
+        ([1, 2], [0, 2**70], None, ValueError, "indptr"),
+        ([1, 2], [[0, 2]], None, ValueError, "indptr"),
+        ([1, 2], [0.0, 2.0], None, TypeError, "indptr"),
+        ([1, 2], [0, 2], [0], ValueError, "indices"),
+        ([1, 2], [0, 2], [0, -1], ValueError, r"indices\[1\]"),
+        ([1, 2], [0, 2], [2**32, 0], ValueError, r"indices\[0\]"),
+    ],
+)
+def test_bad_matrices(weights, indptr, indices, error, message):
+    with pytest.raises(error, match=message):
+        RowTables(weights, indptr=indptr, indices=indices)
+
+
+def test_shapes():
+    assert type(TABLE.sample(3)) is type(TABLE.sample(np.int32(3))) is int
+    assert TABLE.sample([]).shape == RowTables(np.ones((0, 3))).sample([]).shape == (0,)
+    assert TABLE.sample([[0], [2]], (3, 0)).shape == (2, 1, 3, 0)
+    assert RowTables(np.ones((2, 0))).sample([0, 1], empty=-1).tolist() == [-1, -1]
+    draws = TABLE.sample(np.array([0, 2], "u1"), 300, rng=1, dtype="i1")
+    assert draws.ravel().tolist() == TABLE.sample([0] * 300 + [2] * 300, rng=1).tolist()
+    assert np.array_equal(TABLE.sample([0, 2], rng=1, out=np.empty((2, 300), "u2")), draws)
+    with pytest.raises(ValueError, match="out"):
+        TABLE.sample([0, 2], out=np.empty(4, int))
+
+
+def test_dead_ends_take_their_positions():
+    stream = Stream(1)
+    draws = TABLE.sample([1, -5, 2, 3], 20, rng=stream, empty=-5)
+    assert (draws[:2] == -5).all()
+    assert np.array_equal(draws[2:], TABLE.sample([0, 0, 2, 3], 20, rng=1)[2:])
+    assert stream.position == 80
+
+
+@pytest.mark.parametrize(
+    ("rows", "arguments", "error", "message"),
+    [
+        ([0, 1], {}, ValueError, "row 1 is empty"),
+        ([4], {}, IndexError, "row 4"),
+        (-1, {}, IndexError, "row -1"),
+        ([-2], {"empty": -1}, IndexError, "row -2"),
+        (2**70, {}, IndexError, "out of range"),
+        (np.array([2**64 - 1], "u8"), {"empty": -1}, IndexError, "out of range"),
+        ([0.0], {}, TypeError, "rows"),
+        (np.array([True]), {}, TypeError, "rows"),
+        (np.ma.array([0], mask=True), {}, ValueError, "masked"),
+        ([0], {"empty": 0}, ValueError, "empty"),
+        ([0], {"empty": -1.0}, TypeError, "empty"),
+        ([0], {"empty": -1, "dtype": "u4"}, ValueError, "empty"),
+        ([0], {"empty": -200, "dtype": "i1"}, ValueError, "dtype"),
+    ],
+)
+def test_bad_calls(rows, arguments, error, message):
+    with pytest.raises(error, match=message):
+        TABLE.sample(rows, **arguments)
+
+
+def test_positions_refuse_empty_and_large_columns_a_narrow_dtype():
+    with pytest.raises(ValueError, match="positions"):
+        RowTables([1], indptr=[0, 1]).sample([0], empty=-1)
+    table = RowTables([1], indptr=[0, 1], indices=[2**32 - 1])
+    assert table.sample(0, dtype="u4") == 2**32 - 1
+    with pytest.raises(ValueError, match="dtype"):
+        table.sample([0], dtype="i4")
+
+
+def test_threads_and_stepping_in_place_change_nothing(monkeypatch):
+    rng, nodes = np.random.default_rng(0), 40_000
+    indptr = np.r_[0, rng.integers(0, 20, nodes).cumsum()]
+    graph = {"indptr": indptr, "indices": rng.integers(0, nodes, indptr[-1])}
+    weights = rng.integers(0, 4, indptr[-1])
+    table = RowTables(weights, **graph)
+    assert table.nbytes <= 12 * len(weights) + 8 * nodes
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert RowTables(weights, **graph).to_bytes() == table.to_bytes()
+
+    walkers = rng.integers(0, nodes, 300_001)
+    expected = table.sample(walkers, 3, rng=1, empty=-1, threads=1)
+    assert np.array_equal(table.sample(walkers, 3, rng=1, empty=-1, threads=2), expected)
+    with pytest.raises(ValueError, match=f"row {walkers[expected[:, 0] < 0][0]} "):
+        table.sample(walkers, threads=2)
+    expected = table.sample(walkers[:-1], rng=1, empty=-1)
+    assert np.array_equal(table.sample(walkers[:-1], out=walkers[1:], rng=1, empty=-1), expected)

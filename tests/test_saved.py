@@ -1,0 +1,150 @@
+import copy
+import json
+import pickle
+import struct
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import strategies
+from hypothesis import given
+from hypothesis import strategies as st
+from reference import DEAD, Saved
+
+from aliastable import CondensedTable, RowTables, Table, Vose
+
+DATA = Path(__file__).parent / "data"
+CLONES = [copy.copy, copy.deepcopy] + [
+    lambda table, protocol=protocol: pickle.loads(pickle.dumps(table, protocol))
+    for protocol in (0, 2, 5)
+]
+ROWS = RowTables([1, 2, 0, 0, 5], indptr=[0, 2, 2, 4, 5])
+
+
+@given(strategies.weights)
+def test_round_trip(cls, weights):
+    table = cls(weights)
+    loaded = Table.from_bytes(table.to_bytes())
+    assert type(loaded) is cls
+    assert loaded.to_bytes() == table.to_bytes()
+    assert np.array_equal(loaded.sample(200, rng=1), table.sample(200, rng=1))
+
+
+def test_any_bytes_like_object():
+    data = Vose([1, 2]).to_bytes()
+    strided = np.repeat(np.frombuffer(data, np.uint8), 2)[::2]
+    for form in (bytearray(data), memoryview(b"x" + data)[1:], np.frombuffer(data, "u4"), strided):
+        assert Table.from_bytes(form).to_bytes() == data
+    for wrong in ("text", 40, None, list(data)):
+        with pytest.raises(TypeError, match="bytes-like"):
+            Table.from_bytes(wrong)
+
+
+@pytest.mark.parametrize("clone", CLONES)
+@pytest.mark.parametrize("labels", [None, [(1, 2), "b", 3], np.array(["a", "bb", "c"])])
+def test_copies_keep_class_labels_and_draws(cls, clone, labels):
+    table = cls([1, 2, 3], labels=labels)
+    twin = clone(table)
+    assert type(twin) is cls
+    assert twin.choice(50, rng=1).dtype == table.choice(0).dtype
+    assert twin.choice(50, rng=1).tolist() == table.choice(50, rng=1).tolist()
+    assert clone(ROWS).to_bytes() == ROWS.to_bytes()
+
+
+def test_indices_do_not_pass_for_lost_labels(cls):
+    data = cls({10: 0, 20: 1}).to_bytes()
+    assert Table.from_bytes(data, labels=[10, 20]).choice() == 20
+    with pytest.raises(ValueError, match="labels"):
+        Table.from_bytes(data, labels=[10])
+    table = copy.copy(Table.from_bytes(data))
+    assert (table.sample(), table.labels, table.to_bytes()) == (1, None, data)
+    for call in (table.choice, table.draws, lambda: table.choice(3)):
+        with pytest.raises(ValueError, match="labels"):
+            call()
+
+
+def test_version_1_still_opens():
+    """These files stand for what users have stored: never write them anew."""
+    expected = json.loads((DATA / "version-1.json").read_text())
+    for name, draws in expected["bytes"].items():
+        data = (DATA / f"version-1-{name}.bin").read_bytes()
+        if name.startswith("rows"):
+            assert RowTables.from_bytes(data).sample([0, 2], 5, rng=1).ravel().tolist() == draws
+        else:
+            table = Table.from_bytes(data)
+            assert (type(table).__name__, table.sample(10, rng=1).tolist()) == (name, draws)
+    tables, rows, stream = pickle.loads((DATA / "version-1.pickle").read_bytes())
+    draws = [table.choice(5, rng=stream).tolist() for table in tables]
+    assert [*draws, rows.sample(0, 5, rng=stream.spawn(1)[0]).tolist()] == expected["pickle"]
+
+
+@pytest.mark.parametrize("table", [Vose([1, 2, 3]), CondensedTable([1, 2, 3]), ROWS], ids=repr)
+def test_damage_is_named(table):
+    data, load = table.to_bytes(), type(table).from_bytes
+    for length in range(len(data)):
+        with pytest.raises(ValueError, match="cut short"):
+            load(data[:length])
+    for bit in range(8 * len(data)):
+        changed = bytearray(data)
+        changed[bit // 8] ^= 1 << bit % 8
+        with pytest.raises(ValueError, match="foreign" if bit < 64 else "changed"):
+            load(changed)
+    with pytest.raises(ValueError, match="added to"):
+        load(data + b"\0")
+    with pytest.raises(ValueError, match="version 2 is newer"):
+        load(replace(Saved.of(table), version=2).pack())
+    for field in ("length", "entries"):
+        with pytest.raises(ValueError, match="cut short"):
+            load(replace(Saved.of(table), **{field: 2**64 - 1}).pack())
+
+
+def test_the_other_type_is_named():
+    with pytest.raises(ValueError, match="hold a RowTables"):
+        Table.from_bytes(ROWS.to_bytes())
+    with pytest.raises(ValueError, match="hold a Vose"):
+        RowTables.from_bytes(Vose([1]).to_bytes())
+
+
+def words(*values):
+    return struct.pack(f"<{len(values)}Q", *values)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        Saved(1, 1, 0, 0, 0, b""),
+        Saved(0, 1, 0, 1, 0, words(0)),
+        Saved(1, 9, 0, 1, 0, words(0)),
+        Saved(1, 1, 2, 1, 0, words(0)),
+        Saved(1, 1, 0, 1, 0, words(1)),
+        Saved(1, 1, 0, 3, 0, words(0, 3, 2)),
+        Saved(1, 3, 0, 3, 0, words(0, 4, 2)),
+        Saved(1, 2, 0, 2, 0, words(2**63, 1)),
+        Saved(1, 1, 0, 1, 1, words(0, 1 << 32)),
+        Saved(1, 4, 0, 1, 1, words(0, 1 << 32 | 1)),
+        Saved(1, 4, 0, 1, 1, words(0, 65_537 << 32)),
+        Saved(1, 4, 0, 2, 2, words(0, 1, 1 << 32 | 1, 1 << 32)),
+        Saved(1, 5, 0, 1, 1, words(0, 2, 0)),
+        Saved(1, 5, 0, 2, 1, words(0, 2, 1, 0)),
+        Saved(1, 5, 0, 2, 2, words(0, 1, 2, 1, 0)),
+        Saved(1, 5, 0, 1, 2, words(0, 2, 1, DEAD)),
+    ],
+)
+def test_forged_checksums_do_not_let_broken_tables_in(saved):
+    with pytest.raises(ValueError, match="invalid"):
+        (RowTables if saved.kind == 5 else Table).from_bytes(saved.pack())
+
+
+@given(st.integers(0, 200), st.integers(0, 255))
+def test_a_forged_table_that_opens_is_a_table(cls, place, byte):
+    saved = Saved.of(cls([1, 2, 3, 0, 5]))
+    body = bytearray(saved.body)
+    body[place % len(body)] = byte
+    saved = replace(saved, body=bytes(body))
+    try:
+        table = Table.from_bytes(saved.pack())
+    except ValueError as error:
+        assert "invalid" in str(error)
+    else:
+        assert table.sample(100, rng=1).tolist() == saved.draws(1, 100)

@@ -1,0 +1,203 @@
+"""Weights as people hold them give the table of a clean array, or an error that says why not."""
+
+import array
+import math
+from collections import Counter, deque
+from decimal import Decimal
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import strategies
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from reference import Saved
+
+from aliastable import Vose
+
+CLEAN = [3, 0, 1, 12]
+REAL_DTYPES = [*np.typecodes["AllInteger"], *np.typecodes["Float"]]
+WIDE = np.finfo(np.longdouble).max > np.finfo(float).max
+
+
+def unaligned(values):
+    return np.frombuffer(b"\0" + np.array(values, float).tobytes(), offset=1)
+
+
+class OnlyArray:
+    def __init__(self, values):
+        self.values = values
+
+    def __array__(self, dtype=None, copy=None):
+        return np.array(self.values)
+
+    def __iter__(self):
+        raise AssertionError("an array must not be iterated")
+
+
+FORMS = {
+    "list": list,
+    "tuple": tuple,
+    "deque": deque,
+    "generator": lambda w: (x for x in w),
+    "dict": lambda w: dict(enumerate(w)),
+    "values": lambda w: dict(enumerate(w)).values(),
+    "array.array": lambda w: array.array("H", w),
+    "memoryview": lambda w: memoryview(array.array("f", w)),
+    "huge ints": lambda w: [x * 2**200 for x in w],
+    "fractions": lambda w: [Fraction(x, 4) for x in w],
+    "decimals": lambda w: [Decimal(x) / 8 for x in w],
+    "scalars": lambda w: [np.uint8(w[0]), np.False_, np.float16(w[2]), np.array(w[3])],
+    "objects": lambda w: np.array(w, object),
+    "unaligned": unaligned,
+    "broadcast": lambda w: np.broadcast_to(np.array(w, float), (2, 4))[1],
+    "nothing masked": lambda w: np.ma.array(w, mask=[False] * 4),
+    "__array__": OnlyArray,
+    "pandas": lambda w: pd.Series(w, index=[3, 2, 2, "requires_grad"]),
+    "pandas Int64": lambda w: pd.Series(w, dtype="Int64"),
+    "pandas Float32": lambda w: pd.Series(w, dtype="Float32"),
+    "pandas arrow": lambda w: pd.Series(w, dtype="int64[pyarrow]"),
+    "pandas sparse": lambda w: pd.Series(w, dtype="Sparse[int]"),
+    "pandas index": pd.Index,
+    "polars": pl.Series,
+    "polars decimal": lambda w: pl.Series(w).cast(pl.Decimal(10, 2)),
+    "arrow": lambda w: pa.array([9, *w])[1:],
+    "arrow chunks": lambda w: pa.chunked_array([w[:1], w[1:]]),
+    "tensor": torch.tensor,
+    "bfloat16": lambda w: torch.tensor(w, dtype=torch.bfloat16),
+    "gradient": lambda w: torch.tensor(w, dtype=torch.float32, requires_grad=True),
+    "tensor items": lambda w: list(torch.tensor(w)),
+}
+
+
+def assert_same_table(cls, weights, clean):
+    assert Saved.of(cls(weights)).body == Saved.of(cls(np.array(clean, float))).body
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_containers(cls, form):
+    assert_same_table(cls, FORMS[form](CLEAN), CLEAN)
+
+
+@given(
+    st.lists(st.integers(0, 127), min_size=1).filter(any),
+    st.sampled_from(REAL_DTYPES),
+    st.sampled_from("<>"),
+    st.sampled_from([1, -1, 3, -2]),
+)
+def test_dtypes_and_layouts(cls, values, dtype, order, step):
+    weights = np.zeros(len(values) * abs(step), np.dtype(dtype).newbyteorder(order))[::step]
+    weights[:] = values
+    weights.setflags(write=False)
+    assert_same_table(cls, weights, values)
+
+
+@given(strategies.weights, st.sampled_from([Fraction, Decimal, np.longdouble]))
+def test_exact_number_types(values, number):
+    assert_same_table(Vose, map(number, values), values)
+
+
+def test_other_sources(cls, tmp_path):
+    assert_same_table(cls, range(2, 200_000, 2), np.arange(2, 200_000, 2))
+    assert_same_table(cls, np.array([True, False, True]), [1, 0, 1])
+    assert_same_table(cls, np.array([3 * 2**62, 2**62], np.uint64), [3, 1])
+    assert_same_table(cls, np.array([60_000, 20_000], np.float16), [3, 1])
+    np.save(tmp_path / "weights.npy", np.array(CLEAN, float))
+    assert_same_table(cls, np.load(tmp_path / "weights.npy", mmap_mode="r"), CLEAN)
+
+
+def test_weights_are_neither_changed_nor_followed(cls):
+    weights = np.array([1.0, 3.0])
+    table = cls(weights)
+    assert weights.tolist() == [1, 3]
+    weights[:] = [1, 0]
+    assert table.probabilities.tolist() == [0.25, 0.75]
+
+
+REFUSED = [
+    ([], ValueError, "empty"),
+    (np.array([]), ValueError, "empty"),
+    ({}, ValueError, "empty"),
+    ([0, 0, 0], ValueError, "all weights are zero"),
+    ([3, -1, 2], ValueError, "position 1 is negative"),
+    ([-1, -3], ValueError, "position 0 is negative"),
+    ([1, 0, math.nan, 3], ValueError, "position 2 is NaN"),
+    ([1, math.inf, 0], ValueError, "position 1 is infinite"),
+    ([1, -math.inf, "x"], ValueError, "position 1 is negative"),
+    ([1, "2", -3], TypeError, "position 1 is text"),
+    ([1, 2, None], TypeError, "position 2 is missing"),
+    ([1, 2j], TypeError, "position 1 .* complex"),
+    ([1, np.complex64(2)], TypeError, "position 1 is complex"),
+    ([1, np.timedelta64(2)], TypeError, "position 1 is a duration"),
+    ([1, np.ma.masked], ValueError, "position 1 is masked"),
+    ([1, Decimal("sNaN")], ValueError, "position 1 is NaN"),
+    ([1, 10**400], ValueError, "position 1 .* rescale"),
+    ([1, -(10**400)], ValueError, "position 1 is negative"),
+    ([1, Decimal("1e400")], ValueError, "position 1 .* rescale"),
+    ([1, Fraction(1, 10**400)], ValueError, "position 1 .* rescale"),
+    ([Decimal("1e-323"), Decimal("1.2e-323")], ValueError, "position 0 .* rescale"),
+    ({"a": 1, "b": -2}, ValueError, r"position 1 \(label 'b'\) is negative"),
+    (pd.Series([1, None], ["a", "b"], "Int64"), (TypeError, ValueError), "1 .*'b'.* missing"),
+    (pd.Series([True, None], dtype="boolean"), TypeError, "position 1 .* missing"),
+    (pd.Series(["1", "2"]), TypeError, "position 0 .* text"),
+    (pl.Series([1, None]), ValueError, "position 1 .* missing"),
+    (pa.array([1, None]), ValueError, "position 1 .* missing"),
+    (np.ma.array([1, 2, -3], mask=[0, 1, 0]), ValueError, "position 1 is masked"),
+    (np.ma.array([1, 2], object, mask=[0, 1]), ValueError, "position 1 is masked"),
+    (np.array([1, 2], complex), TypeError, "position 0 is complex"),
+    (np.array(["1", "2"]), TypeError, "position 0 is text"),
+    (np.array(["2020-01-01"], "M8[ns]"), TypeError, "position 0 is a date"),
+    (np.array([1], "m8[s]"), TypeError, "position 0 is a duration"),
+    ({1, 2}, TypeError, "no order"),
+    (frozenset({1, 2}), TypeError, "no order"),
+    ("123", TypeError, "text"),
+    (b"123", TypeError, "text"),
+    (5, TypeError, "not int"),
+    (None, TypeError, "not NoneType"),
+    (np.array(5.0), TypeError, "one number"),
+    (np.ones((2, 2)), ValueError, "RowTables"),
+    (np.ones((3, 1)), ValueError, "RowTables"),
+    (pd.DataFrame({1: [1], 2: [2]}), ValueError, "RowTables"),
+    (pl.DataFrame({"a": [1]}), ValueError, "RowTables"),
+    ([[1, 2], [3, 4]], TypeError, "position 0 .* RowTables"),
+    (np.broadcast_to(1.0, 2**31), ValueError, "limit"),
+    (range(2**31), ValueError, "limit"),
+    (range(2**70), ValueError, "limit"),
+    (torch.ones(1, dtype=torch.bfloat16).expand(2**40), ValueError, "limit"),
+]
+
+
+@pytest.mark.parametrize(
+    ("weights", "error", "message"), REFUSED, ids=[case[2] for case in REFUSED]
+)
+def test_refusals(cls, weights, error, message):
+    with pytest.raises(error, match=message):
+        cls(weights)
+
+
+@pytest.mark.skipif(not WIDE, reason="long double is double here")
+@pytest.mark.parametrize("text", ["1e400", "1e-400"])
+def test_long_doubles_past_float64(text):
+    with pytest.raises(ValueError, match=r"position 1 .* rescale"):
+        Vose(np.array(["1", text], np.longdouble))
+
+
+@pytest.mark.parametrize("form", [np.array, list, iter, lambda w: w.astype("f4")])
+@given(st.integers(0, 70_000), st.sampled_from([-1e-30, math.nan, math.inf, -math.inf]))
+def test_the_first_bad_position_is_named(form, position, value):
+    weights = np.ones(position + 40)
+    weights[[position, -1]] = value, -1
+    with pytest.raises(ValueError, match=f"position {position} "):
+        Vose(form(weights))
+
+
+def test_keys_are_labels_unless_overridden():
+    assert Vose(Counter("abb")).labels.tolist() == ["a", "b"]
+    assert Vose(pd.Series([0, 1], index=[1, 0])).choice() == 0
+    pairs = pd.MultiIndex.from_tuples([("a", 1), ("b", 2)])
+    assert Vose(pd.Series([0, 1], index=pairs)).choice() == ("b", 2)
+    assert Vose({"a": 0, "b": 1}, labels=pd.Series(["x", "y"], index=["b", "a"])).choice() == "y"
