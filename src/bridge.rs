@@ -56,7 +56,8 @@ impl SharedTable {
 
     /// As [`Table::draw`].
     pub fn draw(&self, stream: &mut impl Source) -> usize {
-        self.draw_with(stream.next_lanes())
+        let (reader, position) = stream.reserve_one();
+        self.draw_with(|lane| reader.read(lane, position))
     }
 
     /// As [`Table::fill`].

@@ -104,6 +104,12 @@ impl Columns {
         self.settle(word, read(Lane::Tail))
     }
 
+    /// Starts loading what a draw with this word will read.
+    #[inline(always)]
+    pub fn prefetch(&self, word: u32) {
+        prefetch(&self.hot, self.grid.column_of_word(word) as usize);
+    }
+
     #[cold]
     fn settle(&self, word: u32, tail: u64) -> u32 {
         self.owner(self.grid.ticket(word, tail))

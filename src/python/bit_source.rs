@@ -76,11 +76,6 @@ impl PyBitSource {
         Ok(detach_if_long(py, work, || table.cumulative())?)
     }
 
-    pub fn draw(&self, py: Python, table: &Table) -> PyResult<usize> {
-        let mut draw = [0];
-        self.fill(self.prepare(py, table)?, Output::new(&mut draw)).map(|()| draw[0])
-    }
-
     /// Works attached or detached.
     pub fn fill(&self, masses: &Cumulative, out: Output) -> PyResult<()> {
         thread_local!(static THREAD: u8 = const { 0 });

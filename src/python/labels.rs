@@ -10,10 +10,13 @@ use pyo3::types::{IntoPyDict, PySlice};
 
 use super::array::{self, Array};
 use super::call::{Argument, allocate, spread};
-use super::rng::Batch;
+use super::rng::{Batch, with_batch};
 use crate::cpu::{collect, zeroed};
 use crate::kernel::Output;
 use crate::table::Table;
+
+/// Draws whose labels are copied between two looks at the signals.
+const CHUNK: usize = 1 << 18;
 
 /// The table's own read-only, one-dimensional array, as `_labels.py` makes it.
 #[derive(FromPyObject)]
@@ -48,16 +51,20 @@ impl Labels {
     ) -> PyResult<Bound<'py, PyAny>> {
         let labels = self.0.bind(py);
         let result = allocate(labels.dtype(), shape)?;
+        let count = result.len();
         // SAFETY: the array is new.
         match (unsafe { array::as_output(&result) }, array::as_bytes(labels)) {
-            (Some(out), Some(labels))
-                if out.width > 0 && labels.len() == table.len() * out.width =>
-            {
-                let batch = Batch::new(py, table, rng, out.len())?;
-                let threads = batch.threads(threads, out.len());
-                spread(py, out, threads, |offset, out| copy_plain(labels, &batch, offset, out))?;
+            (Some(out), Some(labels)) if out.width > 0 => with_batch(table, rng, count, |batch| {
+                spread(py, out, batch.threads(threads, count), |offset, out| {
+                    copy_plain(labels, batch, offset, out)
+                })
+            })?,
+            _ => {
+                let mut draws = zeroed(count.min(CHUNK))?;
+                with_batch(table, rng, count, |batch| {
+                    copy_counted(labels, batch, threads, &mut draws, &result)
+                })?;
             }
-            _ => copy_counted(labels, table, rng, threads, &result)?,
         }
         Ok(result.into_any())
     }
@@ -92,16 +99,12 @@ fn gather(labels: &[u8], draws: &[u32], out: &mut [u8], width: usize) {
 /// copies its labels with it.
 fn copy_counted(
     labels: &Array,
-    table: &Table,
-    rng: Argument,
+    batch: &Batch,
     threads: Option<NonZero<usize>>,
+    draws: &mut [u32],
     result: &Array,
 ) -> PyResult<()> {
-    const CHUNK: usize = 1 << 18;
-    let (py, count) = (labels.py(), result.len());
-    let mut draws = zeroed::<u32>(count.min(CHUNK))?;
-    let batch = Batch::new(py, table, rng, count)?;
-    let threads = batch.threads(threads, draws.len());
+    let (py, count, threads) = (labels.py(), result.len(), batch.threads(threads, draws.len()));
     for start in (0..count).step_by(CHUNK) {
         let draws = &mut draws[..CHUNK.min(count - start)];
         let fill = |offset, out: Output| batch.fill(start as u64 + offset, out);

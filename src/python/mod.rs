@@ -7,6 +7,7 @@ mod classes;
 mod labels;
 mod rng;
 mod rows;
+mod shortcut;
 mod stream;
 mod table;
 mod weights;
@@ -37,6 +38,9 @@ mod _core {
         numpy::dtype::<i64>(module.py());
         crate::cpu::level();
         rng::count_forks()?;
+        for class in ["Vose", "RobinHood", "SquareHistogram", "CondensedTable"] {
+            shortcut::install(module.getattr(class)?.cast()?)?;
+        }
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }
 }

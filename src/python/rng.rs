@@ -1,8 +1,10 @@
 //! The forms of `rng=`.
 
-use std::cell::RefCell;
+use std::cell::Cell;
+use std::num::NonZero;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyOSError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyInt;
@@ -12,7 +14,8 @@ use rand::rngs::SysRng;
 use super::bit_source::PyBitSource;
 use super::call::Argument;
 use super::stream::PyStream;
-use crate::kernel::Output;
+use crate::bit_source::Cumulative;
+use crate::kernel::{Output, threads};
 use crate::stream::{Key, Source, Stream};
 use crate::table::Table;
 
@@ -38,21 +41,25 @@ pub fn count_forks() -> PyResult<()> {
     Ok(())
 }
 
-/// Runs `draw`, which must not call Python, on this thread's own stream.
-#[inline]
+/// Runs `draw` on this thread's own stream. A signal handler that draws meanwhile gets a new one.
+#[inline(always)]
 fn with_thread_stream<T>(draw: impl FnOnce(&mut Stream) -> T) -> PyResult<T> {
-    thread_local!(static STREAM: RefCell<Option<(u64, Box<Stream>)>> = const { RefCell::new(None) });
-    STREAM.with_borrow_mut(|slot| match slot {
-        Some((keyed_at, stream)) if *keyed_at == forks() => Ok(draw(stream)),
-        _ => Ok(draw(&mut slot.insert((forks(), unseeded_stream()?)).1)),
-    })
+    thread_local!(static STREAM: Cell<Option<Box<(u64, Stream)>>> = const { Cell::new(None) });
+    let mut owned = match STREAM.take() {
+        Some(owned) if owned.0 == forks() => owned,
+        _ => unseeded_stream()?,
+    };
+    let result = draw(&mut owned.1);
+    STREAM.set(Some(owned));
+    Ok(result)
 }
 
+/// A stream keyed by the operating system, and the count of forks for which it holds.
 #[cold]
-fn unseeded_stream() -> PyResult<Box<Stream>> {
+fn unseeded_stream() -> PyResult<Box<(u64, Stream)>> {
     let mut key = [0; 16];
     SysRng.try_fill_bytes(&mut key).map_err(|error| PyOSError::new_err(error.to_string()))?;
-    Ok(Box::new(Stream::with_key(Key::new(key))))
+    Ok(Box::new((forks(), Stream::with_key(Key::new(key)))))
 }
 
 /// The key for a seed; `reader` is the function of `_seeds` that knows the forms allowed.
@@ -64,77 +71,91 @@ pub fn key_of(seed: &Bound<PyAny>, reader: &str) -> PyResult<Key> {
     Ok(Key::from_seed(limbs.extract::<Vec<u64>>()?))
 }
 
-pub enum Rng<'a> {
-    Thread,
-    Shared(&'a PyStream),
-    Fresh(Box<Key>),
-    Bits(&'a PyBitSource),
-}
-
-impl<'a> Rng<'a> {
-    /// Moves a NumPy generator on, so call it when all else has been checked.
-    #[inline]
-    pub fn new(rng: Argument<'a, '_>) -> PyResult<Self> {
-        let Some(rng) = rng else { return Ok(Self::Thread) };
-        if let Ok(stream) = rng.cast_exact::<PyStream>() {
-            Ok(Self::Shared(stream.get()))
-        } else if let Ok(source) = rng.cast_exact::<PyBitSource>() {
-            Ok(Self::Bits(source.get()))
-        } else {
-            Ok(Self::Fresh(Box::new(key_of(rng, "rng_limbs")?)))
+/// What `rng` stands for from now on: `None`, a `Stream` or a `BitSource`.
+pub fn resolve<'py>(rng: Argument<'_, 'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+    match rng {
+        Some(rng)
+            if !rng.is_exact_instance_of::<PyStream>()
+                && !rng.is_exact_instance_of::<PyBitSource>() =>
+        {
+            PyStream::at(key_of(rng, "rng_limbs")?, 0, 0).into_bound_py_any(rng.py()).map(Some)
         }
-    }
-
-    #[inline]
-    pub fn draw(&self, py: Python, table: &Table) -> PyResult<usize> {
-        let at = |key: &Key, position| table.draw_with(|lane| key.read(lane, position));
-        match self {
-            Self::Thread => with_thread_stream(|stream| table.draw(stream)),
-            Self::Shared(stream) => Ok(at(&stream.key, stream.reserve(1)?)),
-            Self::Fresh(key) => Ok(at(key, 0)),
-            Self::Bits(source) => source.draw(py, table),
-        }
-    }
-
-    /// Uses up `count` positions; returns their key and the first of them.
-    pub fn reserve(self, count: usize) -> PyResult<(Key, u64)> {
-        match self {
-            Self::Thread => Ok(with_thread_stream(|stream| {
-                stream.reserve(count).map(|(reader, start)| (reader.key().clone(), start))
-            })??),
-            Self::Shared(stream) => Ok((stream.key.clone(), stream.reserve(count as u64)?)),
-            Self::Fresh(key) => Ok((*key, 0)),
-            Self::Bits(_) => Err(PyTypeError::new_err(
-                "rng cannot be a BitSource here: it works with a Table's own methods alone",
-            )),
-        }
+        _ => Ok(rng.cloned()),
     }
 }
 
-/// One bulk call's draws from one table, ready to be made without the GIL.
-#[expect(clippy::large_enum_variant, reason = "one lives on the stack for one call")]
+/// Uses up `count` positions, and runs `draw` with their key and the first of them.
+/// This moves a stream or a NumPy generator on, so check all else first.
+pub fn with_positions<T>(
+    rng: Argument,
+    count: usize,
+    draw: impl FnOnce(&Key, u64) -> PyResult<T>,
+) -> PyResult<T> {
+    let Some(rng) = rng else {
+        return with_thread_stream(|stream| {
+            let (reader, start) = stream.reserve(count)?;
+            draw(reader.key(), start)
+        })?;
+    };
+    if let Ok(stream) = rng.cast_exact::<PyStream>() {
+        draw(&stream.get().key, stream.get().reserve(count as u64)?)
+    } else if rng.is_exact_instance_of::<PyBitSource>() {
+        Err(PyTypeError::new_err(
+            "rng cannot be a BitSource here: it works with a Table's own methods alone",
+        ))
+    } else {
+        draw(&key_of(rng, "rng_limbs")?, 0)
+    }
+}
+
+/// As [`with_positions`], for one table and any form of `rng`.
+pub fn with_batch<T>(
+    table: &Table,
+    rng: Argument,
+    count: usize,
+    draw: impl FnOnce(&Batch) -> PyResult<T>,
+) -> PyResult<T> {
+    match rng.and_then(|rng| rng.cast_exact::<PyBitSource>().ok()) {
+        Some(source) => draw(&Batch::Bits {
+            source: source.get(),
+            masses: source.get().prepare(source.py(), table)?,
+        }),
+        None => {
+            with_positions(rng, count, |key, start| draw(&Batch::Positions { table, key, start }))
+        }
+    }
+}
+
+/// One draw. The first two arms are what a loop in Python spends its time in.
+#[inline(always)]
+pub fn draw(table: &Table, rng: Argument) -> PyResult<usize> {
+    match rng.map(Bound::cast_exact::<PyStream>) {
+        None => with_thread_stream(
+            #[inline(always)]
+            |stream| table.draw(stream),
+        ),
+        Some(Ok(stream)) => Ok(table.draw_at(&stream.get().key, stream.get().reserve(1)?)),
+        Some(Err(_)) => draw_otherwise(table, rng),
+    }
+}
+
+#[inline(never)]
+fn draw_otherwise(table: &Table, rng: Argument) -> PyResult<usize> {
+    let mut draw = [0];
+    with_batch(table, rng, 1, |batch| batch.fill(0, Output::new(&mut draw))).map(|()| draw[0])
+}
+
+/// One call's draws from one table, ready to be made without the GIL.
 pub enum Batch<'a> {
-    Positions { table: &'a Table, key: Key, start: u64 },
-    Bits { source: &'a PyBitSource, masses: &'a crate::bit_source::Cumulative },
+    Positions { table: &'a Table, key: &'a Key, start: u64 },
+    Bits { source: &'a PyBitSource, masses: &'a Cumulative },
 }
 
-impl<'a> Batch<'a> {
-    pub fn new(
-        py: Python,
-        table: &'a Table,
-        rng: Argument<'a, '_>,
-        count: usize,
-    ) -> PyResult<Self> {
-        match Rng::new(rng)? {
-            Rng::Bits(source) => Ok(Self::Bits { source, masses: source.prepare(py, table)? }),
-            rng => rng.reserve(count).map(|(key, start)| Self::Positions { table, key, start }),
-        }
-    }
-
+impl Batch<'_> {
     /// The threads to use for `count` draws, given the argument `threads`.
-    pub fn threads(&self, limit: Option<std::num::NonZero<usize>>, count: usize) -> usize {
+    pub fn threads(&self, limit: Option<NonZero<usize>>, count: usize) -> usize {
         match self {
-            Self::Positions { .. } => crate::kernel::threads::count(limit, count),
+            Self::Positions { .. } => threads::count(limit, count),
             Self::Bits { .. } => 1,
         }
     }

@@ -8,7 +8,7 @@ use pyo3::types::{PyBytes, PyInt};
 
 use super::array::{self, as_slice, cleaned};
 use super::call::{self, Argument, Target, detach_if_long, spread, thread_limit};
-use super::rng::Rng;
+use super::rng::with_positions;
 use crate::cpu::collect;
 use crate::kernel::{Output, Request, Rows, threads};
 use crate::table::RowTables;
@@ -96,10 +96,13 @@ impl PyRowTables {
         }
 
         let fill = |out: Output| {
-            let (key, start) = Rng::new(rng)?.reserve(out.len())?;
-            let request = Request::new(ids, empty, &key, start, out.len());
-            let threads = threads::count(limit, out.len() * Rows::DRAW_COST);
-            spread(py, out, threads, |offset, out| Ok(self.0.rows.fill(request, offset, out)?))
+            with_positions(rng, out.len(), |key, start| {
+                let request = Request::new(ids, empty, key, start, out.len());
+                let threads = threads::count(limit, out.len() * Rows::DRAW_COST);
+                spread(py, out, threads, |offset, out| {
+                    Ok(self.0.rows.fill(request, offset, out)?)
+                })
+            })
         };
         if shape.is_empty()
             && size.is_none()

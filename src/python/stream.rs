@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyList};
 
 use super::call::{Argument, at_least};
-use super::rng::{Rng, key_of};
+use super::rng::{key_of, with_positions};
 use crate::bridge;
 use crate::stream::{Block, Key, advance};
 
@@ -87,8 +87,7 @@ impl PyStream {
     #[staticmethod]
     fn _reserve(rng: Argument, count: &Bound<PyAny>) -> PyResult<Self> {
         let count = at_least(0, "size", count)?;
-        let (key, start) = Rng::new(rng)?.reserve(count as usize)?;
-        Ok(Self::at(key, start, 0))
+        with_positions(rng, count as usize, |key, start| Ok(Self::at(key.clone(), start, 0)))
     }
 
     fn _capsule(slf: Py<Self>, py: Python) -> PyResult<Bound<PyCapsule>> {

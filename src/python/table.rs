@@ -10,8 +10,7 @@ use pyo3::types::{PyBytes, PyCapsule, PyFloat, PyInt};
 use super::array::{self, Cached};
 use super::call::{self, Argument, Target, spread, thread_limit};
 use super::labels::Labels;
-use super::rng::{Batch, Rng};
-use super::stream::PyStream;
+use super::rng::{self, with_batch};
 use crate::bridge;
 use crate::kernel::{Output, threads};
 use crate::table::Table;
@@ -44,33 +43,16 @@ impl PyTable {
         Ok(self.labels.as_ref())
     }
 
-    #[inline]
-    fn choose_one<'py>(&self, py: Python<'py>, rng: Argument) -> PyResult<Bound<'py, PyAny>> {
-        let labels = self.choices()?;
-        let outcome = Rng::new(rng)?.draw(py, &self.table)?;
-        labels.map_or_else(|| outcome.into_bound_py_any(py), |labels| labels.get(py, outcome))
+    #[inline(always)]
+    pub fn sample_one<'py>(&self, py: Python<'py>, rng: Argument) -> PyResult<Bound<'py, PyAny>> {
+        rng::draw(&self.table, rng)?.into_bound_py_any(py)
     }
 
-    #[inline(never)]
-    fn sample_into<'py>(
-        &self,
-        py: Python<'py>,
-        [size, rng, dtype, out, threads]: [Argument<'_, 'py>; 5],
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let (target, limit) = (Target::new(py, dtype, out)?, thread_limit(threads)?);
-        target.range().check(self.table.len() as i64 - 1)?;
-        let shape = match (size, target.out()) {
-            (Some(size), _) => call::shape(size)?,
-            (None, Some(out)) => out.shape().to_vec(),
-            (None, None) => return Rng::new(rng)?.draw(py, &self.table)?.into_bound_py_any(py),
-        };
-        let fill = |out: Output| {
-            let batch = Batch::new(py, &self.table, rng, out.len())?;
-            let threads = batch.threads(limit, out.len());
-            spread(py, out, threads, |offset, out| batch.fill(offset, out))
-        };
-        // SAFETY: this call reads no array.
-        unsafe { target.fill(&shape, fill) }
+    #[inline(always)]
+    pub fn choose_one<'py>(&self, py: Python<'py>, rng: Argument) -> PyResult<Bound<'py, PyAny>> {
+        let labels = self.choices()?;
+        let outcome = rng::draw(&self.table, rng)?;
+        labels.map_or_else(|| outcome.into_bound_py_any(py), |labels| labels.get(py, outcome))
     }
 }
 
@@ -94,12 +76,21 @@ impl PyTable {
         out: Argument<'_, 'py>,
         threads: Argument<'_, 'py>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        match [size, rng, dtype, out, threads] {
-            [None, _, None, None, None] => {
-                Rng::new(rng)?.draw(py, &self.table)?.into_bound_py_any(py)
-            }
-            arguments => self.sample_into(py, arguments),
-        }
+        let (target, limit) = (Target::new(py, dtype, out)?, thread_limit(threads)?);
+        target.range().check(self.table.len() as i64 - 1)?;
+        let shape = match (size, target.out()) {
+            (Some(size), _) => call::shape(size)?,
+            (None, Some(out)) => out.shape().to_vec(),
+            (None, None) => return self.sample_one(py, rng),
+        };
+        let fill = |out: Output| {
+            let count = out.len();
+            with_batch(&self.table, rng, count, |batch| {
+                spread(py, out, batch.threads(limit, count), |offset, out| batch.fill(offset, out))
+            })
+        };
+        // SAFETY: this call reads no array.
+        unsafe { target.fill(&shape, fill) }
     }
 
     /// The labels of the draws that `sample` makes, or their indices if there are no labels.
@@ -117,7 +108,7 @@ impl PyTable {
         let limit = thread_limit(threads)?;
         match (size, self.choices()?) {
             (None, _) => self.choose_one(py, rng),
-            (Some(_), None) => self.sample_into(py, [size, rng, None, None, threads]),
+            (Some(_), None) => self.sample(py, size, rng, None, None, threads),
             (Some(size), Some(labels)) => {
                 labels.choose(py, &self.table, &call::shape(size)?, rng, limit)
             }
@@ -130,11 +121,7 @@ impl PyTable {
     #[pyo3(signature = (*, rng = None))]
     fn draws(slf: Bound<Self>, rng: Argument) -> PyResult<Draws> {
         slf.get().choices()?;
-        let rng = match Rng::new(rng)? {
-            Rng::Fresh(key) => Some(PyStream::at(*key, 0, 0).into_py_any(slf.py())?),
-            _ => rng.map(|rng| rng.clone().unbind()),
-        };
-        Ok(Draws { table: slf.unbind(), rng })
+        Ok(Draws { table: slf.unbind(), rng: rng::resolve(rng)?.map(Bound::unbind) })
     }
 
     /// The index for your own uniform `u` in [0, 1): a float, or a float64 array of any shape.

@@ -98,13 +98,10 @@ pub trait Source {
     #[doc(hidden)]
     fn reserve(&mut self, count: usize) -> Result<(&mut Reader, u64)>;
 
-    /// Uses up one position and returns its bits.
     #[doc(hidden)]
     #[inline(always)]
-    fn next_lanes(&mut self) -> impl FnMut(Lane) -> u64 {
-        let (reader, position) = self.reserve(1).expect("the stream has a position left");
-        #[inline(always)]
-        move |lane| reader.read(lane, position)
+    fn reserve_one(&mut self) -> (&mut Reader, u64) {
+        self.reserve(1).expect("the stream has a position left")
     }
 }
 

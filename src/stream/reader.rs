@@ -21,6 +21,14 @@ impl Reader {
         &self.key
     }
 
+    /// The word at `position` if it is at hand, and otherwise some other word.
+    #[inline(always)]
+    pub(crate) fn guess_word(&self, position: u64) -> u32 {
+        let (block, offset) = Lane::Word.locate(position);
+        Lane::Word.value(&self.windows[Lane::Word as usize][block as usize % WINDOW][offset..])
+            as u32
+    }
+
     /// The same as [`Key::read`].
     #[inline(always)]
     pub(crate) fn read(&mut self, lane: Lane, position: u64) -> u64 {

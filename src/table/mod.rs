@@ -121,9 +121,15 @@ impl Table {
     ///
     /// # Panics
     /// If the stream has reached its end, position 2^63.
-    #[inline]
+    #[inline(always)]
     pub fn draw(&self, stream: &mut impl Source) -> usize {
-        self.draw_with(stream.next_lanes())
+        let (reader, position) = stream.reserve_one();
+        // A stream knows its coming words, so a large table's cell can be on its way early.
+        self.parts.columns.prefetch(reader.guess_word(position + 8));
+        self.draw_with(
+            #[inline(always)]
+            |lane| reader.read(lane, position),
+        )
     }
 
     /// Fills `out` with draws, on this thread. It gives what [`draw`](Self::draw) would.
@@ -163,10 +169,27 @@ impl Table {
         }
     }
 
+    #[inline(always)]
+    pub(crate) fn draw_at(&self, key: &Key, position: u64) -> usize {
+        self.draw_with(
+            #[inline(always)]
+            |lane| key.read(lane, position),
+        )
+    }
+
     /// The draws for the positions from `start` on.
     pub(crate) fn fill_at(&self, key: &Key, start: u64, out: Output) {
+        /// Up to here, clearing a tile takes longer than drawing one by one.
+        const FEW: usize = 24;
         let columns = &self.parts.columns;
         match &self.parts.digits {
+            _ if out.len() <= FEW => {
+                let mut draws = [0; FEW];
+                for (position, draw) in (start..).zip(&mut draws[..out.len()]) {
+                    *draw = self.draw_at(key, position) as u32;
+                }
+                out.store(&draws);
+            }
             None => columns.fill(key, start, out),
             Some(digits) => digits.fill(columns, key, start, out),
         }
