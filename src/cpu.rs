@@ -31,28 +31,37 @@ macro_rules! vectorised {
 }
 pub(crate) use vectorised;
 
-/// `vec![0; len]`, but failure is an error, and a large one asks for huge pages: they spare
-/// a build most of its page faults and a draw its TLB miss.
+/// `vec![0; len]`, but failure is an error and a large one gets huge pages.
 pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
-    let items: Vec<T> = bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory)?;
+    bytemuck::try_zeroed_vec(len).map(with_huge_pages).map_err(|()| Error::OutOfMemory)
+}
+
+/// `Iterator::collect`, but failure is an error and a large result gets huge pages.
+#[inline(always)]
+pub fn collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
+    let mut collected = Vec::new();
+    collected.try_reserve_exact(items.len())?;
+    let (mut collected, mut len) = (with_huge_pages(collected), 0);
+    // `extend` is not always inlined, and would then miss the caller's instruction set.
+    for (place, item) in collected.spare_capacity_mut().iter_mut().zip(items) {
+        place.write(item);
+        len += 1;
+    }
+    // SAFETY: the loop has written the first `len` items.
+    unsafe { collected.set_len(len) };
+    Ok(collected)
+}
+
+/// Huge pages spare a build most of its page faults, and a draw its TLB miss.
+fn with_huge_pages<T>(items: Vec<T>) -> Vec<T> {
     #[cfg(target_os = "linux")]
-    if size_of_val(&items[..]) >= 1 << 21 {
+    if items.capacity() * size_of::<T>() >= 1 << 21 {
         let start = items.as_ptr().map_addr(|address| address & !4095);
-        let bytes = items.as_ptr_range().end.addr() - start.addr();
+        let bytes = items.as_ptr().wrapping_add(items.capacity()).addr() - start.addr();
         // SAFETY: this advice changes no byte of any page, and a refusal does no harm.
         unsafe { libc::madvise(start.cast_mut().cast(), bytes, libc::MADV_HUGEPAGE) };
     }
-    Ok(items)
-}
-
-/// `Iterator::collect` into memory from [`zeroed`].
-#[inline(always)]
-pub fn collect<T: Zeroable>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
-    let mut collected = zeroed(items.len())?;
-    for (place, item) in collected.iter_mut().zip(items) {
-        *place = item;
-    }
-    Ok(collected)
+    items
 }
 
 /// Starts loading `items[index]` into the cache. An index out of range does nothing.

@@ -140,20 +140,11 @@ impl Table {
         let grid = grid.map_err(|_| FormatFault::Invalid("no outcomes, or too many"))?;
         let (cells, shares) = body.split_at(8 * grid.len());
 
-        // Cells are checked as they are copied, so that what is kept is what was checked.
-        let mut is_valid = true;
+        let cells = get(cells, u64::from_le_bytes)?;
         let columns = vectorised!(_ => {
-            let cells = cells.as_chunks().0.iter().enumerate().map(|(column, &cell)| {
-                let cell = u64::from_le_bytes(cell);
-                is_valid &= is_valid_cell(grid, column, cell);
-                cell
-            });
-            match method {
-                Method::Vose | Method::RobinHood => Columns::with_thresholds(grid, cells, zeroed(grid.len())?),
-                Method::SquareHistogram | Method::CondensedTable => Columns::with_bounds(grid, collect(cells)?),
-            }
+            check_cells(grid, &cells)?;
+            Columns::new(grid, cells, &mut zeroed(grid.len())?, method.exact())
         })?;
-        require(is_valid, "a cell has an impossible alias")?;
 
         let digits = match method {
             Method::CondensedTable => Some(Digits::new(read_shares(grid, shares)?, grid.len())?),
@@ -213,12 +204,9 @@ impl RowTables {
         require(check_offsets(&offsets, cells.len()).is_ok(), "the offsets do not make rows")?;
         for row in offsets.windows(2).map(|row| &cells[row[0] as usize..row[1] as usize]) {
             let Ok(grid) = Grid::new(row.len()) else { continue };
-            let is_valid = |(column, &cell)| is_valid_cell(grid, column, cell);
-            let is_dead = row.iter().all(|&cell| cell == DEAD);
-            require(
-                is_dead || row.iter().enumerate().all(is_valid),
-                "a cell has an impossible alias",
-            )?;
+            if row.iter().any(|&cell| cell != DEAD) {
+                check_cells(grid, row)?;
+            }
         }
         Ok(Self::assemble(Rows { offsets, cells, columns }))
     }
@@ -234,9 +222,15 @@ impl RowTables {
 }
 
 #[inline(always)]
-fn is_valid_cell(grid: Grid, column: usize, cell: u64) -> bool {
-    let alias = grid.alias(cell) as usize;
-    (alias < grid.len()) & ((alias != column) | (grid.threshold(cell) == 0))
+fn check_cells(grid: Grid, cells: &[u64]) -> Result<(), FormatFault> {
+    // No early exit, so that the loop vectorises.
+    let mut faults = 0;
+    for (column, &cell) in cells.iter().enumerate() {
+        let alias = u64::from(grid.alias(cell));
+        faults |= u64::from(alias >= grid.len() as u64);
+        faults |= if alias == column as u64 { grid.threshold(cell) } else { 0 };
+    }
+    require(faults == 0, "a cell has an impossible alias")
 }
 
 fn read_shares(grid: Grid, bytes: &[u8]) -> Result<Vec<Share>> {
@@ -272,9 +266,6 @@ fn put<const N: usize>(bytes: &mut &mut [u8], items: impl ExactSizeIterator<Item
     *bytes = rest;
 }
 
-fn get<T: bytemuck::Zeroable, const N: usize>(
-    bytes: &[u8],
-    decode: impl Fn([u8; N]) -> T,
-) -> Result<Vec<T>> {
+fn get<T, const N: usize>(bytes: &[u8], decode: impl Fn([u8; N]) -> T) -> Result<Vec<T>> {
     collect(bytes.as_chunks().0.iter().map(|&item| decode(item)))
 }

@@ -8,9 +8,6 @@ use std::hint::select_unpredictable;
 
 use crate::error::{Error, Result};
 
-/// Set in a draw that its first bits could not decide. No outcome has this bit.
-pub const UNSETTLED: u32 = 1 << 31;
-
 /// The shape of a table with a given number of columns.
 #[derive(Clone, Copy)]
 pub struct Grid {
@@ -40,6 +37,12 @@ impl Grid {
     #[inline(always)]
     pub fn len(self) -> usize {
         self.len as usize
+    }
+
+    /// The bits of a hot half that hold the alias.
+    #[inline(always)]
+    pub fn alias_mask(self) -> u32 {
+        self.alias_mask
     }
 
     /// The tickets in a column.
@@ -76,6 +79,12 @@ impl Grid {
     pub fn own_tickets(self, column: usize, cell: u64) -> u64 {
         let is_full = self.alias(cell) as usize == column;
         select_unpredictable(is_full, self.height(), self.threshold(cell))
+    }
+
+    /// A square histogram's V: the first ticket past those that `column` keeps for itself.
+    #[inline(always)]
+    pub fn bound(self, column: usize, cell: u64) -> u64 {
+        column as u64 * self.height() + self.own_tickets(column, cell)
     }
 
     /// The half of a cell that nearly every draw needs: the threshold's top bits and the alias.
@@ -120,20 +129,5 @@ impl Grid {
     #[inline(always)]
     pub fn column_of_word(self, word: u32) -> u32 {
         ((u64::from(word) * u64::from(self.len)) >> 32) as u32
-    }
-
-    /// The owner of all tickets that start with `word`, given their column and its hot half.
-    /// Where they reach the threshold's unknown bits or the next column: `column | UNSETTLED`.
-    #[inline(always)]
-    pub fn screen(self, word: u32, column: u32, hot: u32) -> u32 {
-        // Heights in the column, on a scale of 2^32, on which a word's tickets span `len`.
-        let span = self.len - 1;
-        let lowest = word.wrapping_mul(self.len);
-        let highest = lowest.wrapping_add(span);
-        let threshold = hot & !self.alias_mask;
-        let near_threshold = highest.wrapping_sub(threshold) <= span + self.alias_mask;
-        let near_edge = highest < span;
-        let owner = select_unpredictable(lowest < threshold, column, hot & self.alias_mask);
-        select_unpredictable(near_threshold | near_edge, column | UNSETTLED, owner)
     }
 }

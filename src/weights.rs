@@ -21,13 +21,11 @@ macro_rules! weights {
 }
 weights!(f32 f64 u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
 
-/// Copies the weights to where their masses will be. Nothing else reads the caller's slice, so
-/// a foreign thread that writes to it cannot make two passes disagree.
+/// A weight as it is copied to where its mass will be. Builds work on that copy alone, so a foreign
+/// thread that writes to the caller's slice cannot make two passes disagree.
 #[inline(always)]
-pub fn copy<W: Weight>(weights: &[W], slots: &mut [u64]) {
-    for (slot, weight) in slots.iter_mut().zip(weights) {
-        *slot = weight.to_f64().to_bits();
-    }
+pub fn slot<W: Weight>(weight: &W) -> u64 {
+    weight.to_f64().to_bits()
 }
 
 /// What is wrong with a weight, if anything.

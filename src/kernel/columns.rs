@@ -2,59 +2,68 @@
 
 use std::hint::select_unpredictable;
 
-use fearless_simd::prelude::*;
+use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::{GROUP, Output, TILE, Tile, WordBlocks, list_marked, mark_unsettled};
+use super::pass::Pass;
+use super::screen::screen_one;
+use super::{GROUP, Output, TILE, Tile, WordBlocks, list_marked};
 use crate::cpu::{prefetch, vectorised, zeroed};
 use crate::error::Result;
-use crate::grid::{Grid, UNSETTLED};
+use crate::grid::Grid;
 use crate::stream::{Key, Lane};
 
-/// An alias table's cells, laid out so that nearly every draw reads only 4 bytes.
+/// An alias table's cells, laid out so that nearly every draw reads only a 4-byte hot half.
 pub struct Columns {
     grid: Grid,
-    /// One for each column of `grid`: unchecked loads rely on it.
-    hot: Vec<u32>,
     exact: Exact,
+    /// What near-ties read, and then the hot halves. Fresh memory is the dearest part of a build,
+    /// so this is the very buffer in which the weights became cells.
+    memory: Vec<u64>,
+    /// Where the hot halves start, in units of 4 bytes.
+    hot_start: usize,
 }
 
 /// What near-ties read.
-enum Exact {
+#[derive(Clone, Copy)]
+pub enum Exact {
     /// The thresholds' cold halves.
-    Cold(Vec<u32>),
-    /// A square histogram's V: the first ticket of each column that is not the column's own.
-    /// Its leading bits are the column's number, which a ticket in that column shares, so the
-    /// hot half holds the first bits in which the two can differ.
-    Bounds(Vec<u64>),
+    Cold,
+    /// A square histogram's V. Its leading bits are the column's number, which a ticket in that
+    /// column shares, so the hot half holds the first bits in which the two can differ.
+    Bounds,
 }
 
 impl Columns {
-    /// Lays out `cells`, one for each column. `spare` is a buffer as long, to be reused.
+    /// Lays out `cells`, one for each column. `hot` is scratch space of the same length.
     #[inline(always)]
-    pub fn with_thresholds(
-        grid: Grid,
-        cells: impl Iterator<Item = u64>,
-        spare: Vec<u32>,
-    ) -> Result<Self> {
-        assert_eq!(spare.len(), grid.len());
-        let (mut hot, mut cold) = (spare, zeroed(grid.len())?);
-        for ((hot, cold), cell) in hot.iter_mut().zip(&mut cold).zip(cells) {
-            (*hot, *cold) = (grid.hot(cell), grid.cold(cell));
+    pub fn new(grid: Grid, mut cells: Vec<u64>, hot: &mut [u32], exact: Exact) -> Result<Self> {
+        for (hot, &cell) in hot.iter_mut().zip(&cells) {
+            *hot = grid.hot(cell);
         }
-        let exact = Exact::Cold(cold);
-        Ok(Self { grid, hot, exact })
-    }
-
-    /// Lays out `cells`, one for each column, as a square histogram.
-    #[inline(always)]
-    pub fn with_bounds(grid: Grid, mut cells: Vec<u64>) -> Result<Self> {
-        let mut hot = zeroed(grid.len())?;
-        for (column, (hot, cell)) in hot.iter_mut().zip(&mut cells).enumerate() {
-            *hot = grid.hot(*cell);
-            *cell = column as u64 * grid.height() + grid.own_tickets(column, *cell);
-        }
-        let exact = Exact::Bounds(cells);
-        Ok(Self { grid, hot, exact })
+        let hot_start = match exact {
+            Exact::Cold => {
+                // By way of a small buffer, since a loop that writes where it reads stays scalar.
+                let mut cold = [0; GROUP];
+                for start in (0..grid.len()).step_by(GROUP) {
+                    let group = start..grid.len().min(start + GROUP);
+                    for (cold, &cell) in cold.iter_mut().zip(&cells[group.clone()]) {
+                        *cold = grid.cold(cell);
+                    }
+                    cast_slice_mut(&mut cells)[group.clone()].copy_from_slice(&cold[..group.len()]);
+                }
+                grid.len()
+            }
+            Exact::Bounds => {
+                let mut longer = zeroed(grid.len() + grid.len().div_ceil(2))?;
+                for (column, (bound, &cell)) in longer.iter_mut().zip(&cells).enumerate() {
+                    *bound = grid.bound(column, cell);
+                }
+                cells = longer;
+                2 * grid.len()
+            }
+        };
+        cast_slice_mut(&mut cells)[hot_start..][..grid.len()].copy_from_slice(hot);
+        Ok(Self { grid, exact, memory: cells, hot_start })
     }
 
     #[inline(always)]
@@ -63,20 +72,21 @@ impl Columns {
     }
 
     pub fn heap_bytes(&self) -> usize {
-        size_of_val(&self.hot[..])
-            + match &self.exact {
-                Exact::Cold(cold) => size_of_val(&cold[..]),
-                Exact::Bounds(bounds) => size_of_val(&bounds[..]),
-            }
+        size_of_val(&self.memory[..])
+    }
+
+    #[inline(always)]
+    fn halves(&self) -> &[u32] {
+        cast_slice(&self.memory)
     }
 
     #[inline(always)]
     pub fn cell(&self, column: usize) -> u64 {
-        let cold = match &self.exact {
-            Exact::Cold(cold) => cold[column],
-            Exact::Bounds(bounds) => self.grid.cold(self.grid.cell(bounds[column], 0)),
+        let cold = match self.exact {
+            Exact::Cold => self.halves()[column],
+            Exact::Bounds => self.grid.cold(self.grid.cell(self.memory[column], 0)),
         };
-        self.grid.join(self.hot[column], cold)
+        self.grid.join(self.halves()[self.hot_start + column], cold)
     }
 
     /// The outcome that owns `ticket`.
@@ -84,11 +94,13 @@ impl Columns {
     pub fn owner(&self, ticket: u64) -> u32 {
         let column = self.grid.column_of_ticket(ticket);
         let cell = self.cell(column);
-        match &self.exact {
-            Exact::Cold(_) => self.grid.owner(ticket, cell),
-            Exact::Bounds(bounds) => {
-                select_unpredictable(ticket < bounds[column], column as u32, self.grid.alias(cell))
-            }
+        match self.exact {
+            Exact::Cold => self.grid.owner(ticket, cell),
+            Exact::Bounds => select_unpredictable(
+                ticket < self.memory[column],
+                column as u32,
+                self.grid.alias(cell),
+            ),
         }
     }
 
@@ -97,17 +109,14 @@ impl Columns {
     pub fn draw(&self, mut read: impl FnMut(Lane) -> u64) -> u32 {
         let word = read(Lane::Word) as u32;
         let column = self.grid.column_of_word(word);
-        let draw = self.grid.screen(word, column, self.hot[column as usize]);
-        if draw < UNSETTLED {
-            return draw;
-        }
-        self.settle(word, read(Lane::Tail))
+        screen_one(self.grid, word, column, self.halves()[self.hot_start + column as usize])
+            .unwrap_or_else(|| self.settle(word, read(Lane::Tail)))
     }
 
     /// Starts loading what a draw with this word will read.
     #[inline(always)]
     pub fn prefetch(&self, word: u32) {
-        prefetch(&self.hot, self.grid.column_of_word(word) as usize);
+        prefetch(self.halves(), self.hot_start + self.grid.column_of_word(word) as usize);
     }
 
     #[cold]
@@ -117,108 +126,64 @@ impl Columns {
 
     /// The draws for the positions from `start` on.
     pub fn fill(&self, key: &Key, start: u64, out: Output) {
+        let (mut scratch, whole) = (Scratch::new(), out.len() / GROUP * GROUP);
+        let (groups, rest) = out.split_at(whole);
+        for (offset, tile) in groups.pieces(TILE) {
+            self.fill_tile(key, start + offset, tile, &mut scratch);
+        }
+        if rest.len() > 0 {
+            let mut group = [0u32; GROUP];
+            self.fill_tile(key, start + whole as u64, Output::new(&mut group), &mut scratch);
+            rest.store(&group);
+        }
+    }
+
+    /// As [`fill`](Self::fill), for whole groups and at most a tile.
+    pub(super) fn fill_tile(&self, key: &Key, start: u64, mut out: Output, scratch: &mut Scratch) {
+        let words = key.read_many(Lane::Word, start, out.len(), &mut scratch.blocks.0);
+        let columns = &mut scratch.columns.0[..out.len()];
+        let mut near_ties = [0; TILE / GROUP];
         vectorised!(simd => {
-            let mut scratch = Scratch::new();
-            for (offset, out) in out.pieces(TILE) {
-                let draws = self.draw_tile(simd, key, start + offset, &out, &mut scratch);
-                out.store(draws);
+            let pass = Pass::new(simd, self.grid, &self.halves()[self.hot_start..][..self.grid.len()], words, columns, &mut near_ties);
+            match out.width {
+                1 => pass.run::<1>(out.bytes),
+                2 => pass.run::<2>(out.bytes),
+                4 => pass.run::<4>(out.bytes),
+                _ => pass.run::<8>(out.bytes),
             }
         });
-    }
 
-    /// The draws for `out`, at most a tile, and spare ones up to a whole group.
-    #[inline(always)]
-    pub(super) fn draw_tile<'a, S: Simd>(
-        &self,
-        simd: S,
-        key: &Key,
-        start: u64,
-        out: &Output,
-        scratch: &'a mut Scratch,
-    ) -> &'a mut [u32] {
-        let grid = self.grid;
-        let count = out.len().next_multiple_of(GROUP);
-        let words = key.read_many(Lane::Word, start, count, &mut scratch.blocks.0);
-        let words = words.as_chunks().0;
-        let (columns, draws) = (&mut scratch.columns.0[..count], &mut scratch.draws.0[..count]);
-
-        for (column, &word) in columns.iter_mut().zip(words) {
-            *column = grid.column_of_word(u32::from_le_bytes(word));
+        // Near-ties come in a batch, so that their cache misses overlap.
+        let places = list_marked(near_ties.into_iter(), &mut scratch.places.0);
+        for &place in places {
+            self.prefetch_exact(columns[usize::from(place)] as usize);
         }
-        // SAFETY: `column_of_word` is below `grid.len()`, and it has filled all of `columns`.
-        unsafe { self.load_hot(simd, columns, draws, out) };
-        let mut any = 0;
-        for ((draw, &column), &word) in draws.iter_mut().zip(&*columns).zip(words) {
-            *draw = grid.screen(u32::from_le_bytes(word), column, *draw);
-            any |= *draw;
-        }
-
-        if any >= UNSETTLED {
-            let marks = draws.chunks_exact(GROUP).map(
-                #[inline(always)]
-                |group| mark_unsettled(simd, group),
-            );
-            let places = list_marked(marks, &mut scratch.places.0);
-            for &place in places {
-                self.prefetch_exact(columns[usize::from(place)] as usize);
-            }
-            for &place in places {
-                let word = u32::from_le_bytes(words[usize::from(place)]);
-                let tail = key.read(Lane::Tail, start + u64::from(place));
-                draws[usize::from(place)] = self.owner(grid.ticket(word, tail));
-            }
-        }
-        draws
-    }
-
-    /// Sets `hots[i] = self.hot[columns[i]]`, and meanwhile fetches the lines of `out`.
-    ///
-    /// # Safety
-    /// Every column is below `self.grid.len()`.
-    #[inline(always)]
-    unsafe fn load_hot<S: Simd>(&self, simd: S, columns: &[u32], hots: &mut [u32], out: &Output) {
-        let lanes = S::u32s::LEN;
-        let vectors = hots.chunks_exact_mut(lanes).zip(columns.chunks_exact(lanes));
-        let line = |step: usize| step * lanes * out.width;
-        if lanes >= 8 && self.hot.len() <= lanes {
-            let table = S::u32s::from_fn(simd, |lane| *self.hot.get(lane).unwrap_or(&0));
-            for (step, (hots, columns)) in vectors.enumerate() {
-                prefetch(out.bytes, line(step));
-                let bytes = S::u32s::from_slice(simd, columns) * 0x0404_0404 + 0x0302_0100;
-                table.swizzle_dyn(bytes.to_bytes()).store_slice(hots);
-            }
-        } else {
-            for (step, (hots, columns)) in vectors.enumerate() {
-                prefetch(out.bytes, line(step));
-                for (hot, &column) in hots.iter_mut().zip(columns) {
-                    // SAFETY: `self.hot` has `self.grid.len()` items. The load is volatile to keep
-                    // the compiler from using a gather, which is slower on large tables.
-                    *hot = unsafe { self.hot.as_ptr().add(column as usize).read_volatile() };
-                }
-            }
+        for &place in places {
+            let word = Lane::Word.value(&words[4 * usize::from(place)..]) as u32;
+            let tail = key.read(Lane::Tail, start + u64::from(place));
+            out.set(place.into(), self.owner(self.grid.ticket(word, tail)));
         }
     }
 
     #[inline(always)]
     fn prefetch_exact(&self, column: usize) {
-        match &self.exact {
-            Exact::Cold(cold) => prefetch(cold, column),
-            Exact::Bounds(bounds) => prefetch(bounds, column),
+        match self.exact {
+            Exact::Cold => prefetch(self.halves(), column),
+            Exact::Bounds => prefetch(&self.memory, column),
         }
     }
 }
 
-/// What the passes of a tile hand to each other.
+/// Room for one tile's work.
 pub(super) struct Scratch {
     blocks: WordBlocks,
     columns: Tile<u32>,
-    draws: Tile<u32>,
     places: Tile<u16>,
 }
 
 impl Scratch {
     #[inline(always)]
     pub fn new() -> Self {
-        Self { blocks: Tile::new(), columns: Tile::new(), draws: Tile::new(), places: Tile::new() }
+        Self { blocks: Tile::new(), columns: Tile::new(), places: Tile::new() }
     }
 }

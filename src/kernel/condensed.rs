@@ -3,15 +3,18 @@
 use std::hint::select_unpredictable;
 use std::iter::repeat_n;
 
-use fearless_simd::{prelude::*, u8x16};
+use fearless_simd::{prelude::*, u8x16, u8x64};
 
 use super::columns::Scratch;
+use super::pass::gather;
 use super::{ByteBlocks, Columns, GROUP, Output, TILE, Tile, list_marked};
 use crate::build::digits::{SLOTS, Share};
 use crate::cpu::vectorised;
 use crate::error::Result;
-use crate::grid::UNSETTLED;
 use crate::stream::{Key, Lane};
+
+/// What a slot holds that the digits leave to the histogram.
+pub const UNSETTLED: u32 = u32::MAX;
 
 /// If at most this many first bytes settle nothing, it is cheaper to finish those draws one by
 /// one than to run the later steps on every draw.
@@ -67,15 +70,7 @@ impl Digits {
     /// The outcome for the slot with these two digits, or `UNSETTLED` if it is spare.
     #[inline(always)]
     pub fn outcome(&self, first: u8, second: u8) -> u32 {
-        self.entries[self.entry(first, second) as usize]
-    }
-
-    #[inline(always)]
-    fn entry(&self, first: u8, second: u8) -> u32 {
-        let (first, first_len) = (u32::from(first), self.first_len as u32);
-        let in_second = (first << 8 | u32::from(second)).wrapping_sub(first_len * 255);
-        let last = self.entries.len() as u32 - 1;
-        select_unpredictable(first < first_len, first, in_second.min(last))
+        self.entries[entry(&self.entries, self.first_len as u32, first, second) as usize]
     }
 
     /// One draw from the bits that `read` gives.
@@ -142,9 +137,7 @@ impl Digits {
             look_up(bytes, &mut draws.0);
             let marks = bytes.chunks_exact(GROUP).map(
                 #[inline(always)]
-                |group| {
-                    fearless_simd::u8x64::from_slice(simd, group).simd_gt(last_settled).to_bitmask()
-                },
+                |group| u8x64::from_slice(simd, group).simd_gt(last_settled).to_bitmask(),
             );
             for &place in list_marked(marks, &mut places.0) {
                 let read = |lane| key.read(lane, start + u64::from(place));
@@ -166,25 +159,35 @@ impl Digits {
         out: Output,
     ) {
         let (mut firsts, mut seconds) = (ByteBlocks::new(), ByteBlocks::new());
-        let (mut scratch, mut settled) = (Scratch::new(), Tile::<u32>::new());
+        let (mut scratch, mut draws, mut entries) =
+            (Scratch::new(), Tile::<u32>::new(), Tile::<u32>::new());
+        let (lanes, table, first_len) = (S::u32s::LEN, &self.entries[..], self.first_len as u32);
         for (offset, out) in out.pieces(TILE) {
-            let start = start + offset;
-            let draws = rest.draw_tile(simd, key, start, &out, &mut scratch);
-            let firsts = key.read_many(Lane::FirstByte, start, draws.len(), &mut firsts.0);
-            let seconds = key.read_many(Lane::SecondByte, start, draws.len(), &mut seconds.0);
-            let settled = &mut settled.0[..draws.len()];
-            for ((entry, &first), &second) in settled.iter_mut().zip(firsts).zip(seconds) {
-                *entry = self.entry(first, second);
+            let (start, count) = (start + offset, out.len().next_multiple_of(GROUP));
+            let (draws, entries) = (&mut draws.0[..count], &mut entries.0[..count]);
+            let firsts = key.read_many(Lane::FirstByte, start, count, &mut firsts.0);
+            let seconds = key.read_many(Lane::SecondByte, start, count, &mut seconds.0);
+            for ((place, &first), &second) in entries.iter_mut().zip(firsts).zip(seconds) {
+                *place = entry(table, first_len, first, second);
             }
-            for entry in settled.iter_mut() {
-                *entry = self.entries[*entry as usize];
-            }
-            for (draw, &outcome) in draws.iter_mut().zip(&*settled) {
-                *draw = select_unpredictable(outcome == UNSETTLED, *draw, outcome);
+            rest.fill_tile(key, start, Output::new(draws), &mut scratch);
+            for (draws, entries) in draws.chunks_exact_mut(lanes).zip(entries.chunks_exact(lanes)) {
+                // SAFETY: `entry` gives places in `table`.
+                let outcomes = unsafe { gather(simd, table, entries) };
+                let leftover = S::u32s::from_slice(simd, draws);
+                outcomes.simd_eq(UNSETTLED).select(leftover, outcomes).store_slice(draws);
             }
             out.store(draws);
         }
     }
+}
+
+/// Where in `entries` the slot with these two digits stands; the last place if it is spare.
+#[inline(always)]
+fn entry(entries: &[u32], first_len: u32, first: u8, second: u8) -> u32 {
+    let (first, second) = (u32::from(first), u32::from(second));
+    let in_second_place = (first << 8 | second).wrapping_sub(first_len * 255);
+    select_unpredictable(first < first_len, first, in_second_place).min(entries.len() as u32 - 1)
 }
 
 impl Runs {
@@ -202,7 +205,6 @@ impl Runs {
     /// Counts the runs that start at or below each byte, and looks that rank up in a register.
     #[inline(always)]
     fn look_up<S: Simd>(&self, simd: S, bytes: &[u8], draws: &mut [u8]) {
-        use fearless_simd::u8x64;
         let outcomes = u8x64::block_splat(u8x16::from_slice(simd, &self.outcomes));
         for (draws, bytes) in draws.chunks_exact_mut(GROUP).zip(bytes.chunks_exact(GROUP)) {
             let bytes = u8x64::from_slice(simd, bytes);

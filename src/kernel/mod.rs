@@ -1,22 +1,21 @@
 //! From random bits and cells to outcomes.
 //!
-//! Bulk draws go a tile at a time through short passes, each of which either vectorises or keeps
-//! many loads in flight. Every pass is written once and compiled for each instruction set.
+//! Bulk draws go a tile at a time: random words first, then one vector pass, then the few draws
+//! that it could not decide. Each step is written once and compiled for every instruction set.
 
 mod columns;
 mod condensed;
 mod output;
+mod pass;
 mod rows;
+mod screen;
 pub mod threads;
 
-use fearless_simd::prelude::*;
-
-pub use columns::Columns;
-pub use condensed::Digits;
+pub use columns::{Columns, Exact};
+pub use condensed::{Digits, UNSETTLED};
 pub use output::{Integer, Output, Range};
 pub use rows::{DEAD, Request, Rows};
 
-use crate::grid::UNSETTLED;
 use crate::stream::Block;
 
 /// Draws in a tile: few enough that all its passes stay in the first-level cache.
@@ -52,15 +51,4 @@ fn list_marked(marks: impl Iterator<Item = u64>, places: &mut [u16]) -> &[u16] {
         }
     }
     &places[..count]
-}
-
-/// One bit for each draw of a group that is unsettled.
-#[inline(always)]
-fn mark_unsettled<S: Simd>(simd: S, group: &[u32]) -> u64 {
-    let mut marks = 0;
-    for (step, draws) in group.chunks_exact(S::u32s::LEN).enumerate() {
-        let unsettled = S::u32s::from_slice(simd, draws).simd_ge(UNSETTLED);
-        marks |= unsettled.to_bitmask() << (step * S::u32s::LEN);
-    }
-    marks
 }

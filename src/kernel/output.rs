@@ -68,25 +68,38 @@ impl<'a> Output<'a> {
         pieces.map(move |(number, bytes)| ((number * len) as u64, Output { bytes, width }))
     }
 
+    #[inline(always)]
+    pub fn split_at(self, place: usize) -> (Self, Self) {
+        let (front, back) = self.bytes.split_at_mut(place * self.width);
+        (Self { bytes: front, width: self.width }, Self { bytes: back, width: self.width })
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, place: usize, value: u32) {
+        Output { bytes: &mut self.bytes[place * self.width..], width: self.width }.store(&[value]);
+    }
+
     /// Writes as many of `values` as there is room for. The caller has checked their range.
     #[inline(always)]
     pub fn store<T: Copy + Into<i64>>(self, values: &[T]) {
         match self.width {
-            1 => store(self.bytes, values, |value| (value as i8).to_ne_bytes()),
-            2 => store(self.bytes, values, |value| (value as i16).to_ne_bytes()),
-            4 => store(self.bytes, values, |value| (value as i32).to_ne_bytes()),
-            _ => store(self.bytes, values, i64::to_ne_bytes),
+            1 => store::<1, T>(self.bytes.as_chunks_mut().0, values),
+            2 => store::<2, T>(self.bytes.as_chunks_mut().0, values),
+            4 => store::<4, T>(self.bytes.as_chunks_mut().0, values),
+            _ => store::<8, T>(self.bytes.as_chunks_mut().0, values),
         }
     }
 }
 
 #[inline(always)]
-fn store<T: Copy + Into<i64>, const WIDTH: usize>(
-    bytes: &mut [u8],
-    values: &[T],
-    encode: impl Fn(i64) -> [u8; WIDTH],
-) {
-    for (item, &value) in bytes.as_chunks_mut().0.iter_mut().zip(values) {
-        *item = encode(value.into());
+pub fn store<const WIDTH: usize, T: Copy + Into<i64>>(items: &mut [[u8; WIDTH]], values: &[T]) {
+    for (item, &value) in items.iter_mut().zip(values) {
+        let value: i64 = value.into();
+        match WIDTH {
+            1 => item.copy_from_slice(&(value as i8).to_ne_bytes()),
+            2 => item.copy_from_slice(&(value as i16).to_ne_bytes()),
+            4 => item.copy_from_slice(&(value as i32).to_ne_bytes()),
+            _ => item.copy_from_slice(&value.to_ne_bytes()),
+        }
     }
 }

@@ -1,9 +1,10 @@
 //! Draws from many small alias tables in flat arrays.
 
+use super::screen::screen_one;
 use super::{Integer, Output};
 use crate::cpu::{prefetch, vectorised};
 use crate::error::{Error, Result};
-use crate::grid::{Grid, UNSETTLED};
+use crate::grid::Grid;
 use crate::stream::{Key, Lane};
 
 /// Every cell of a row whose weights are all zero. No real cell has every bit set.
@@ -138,12 +139,10 @@ impl Rows {
         if cell == DEAD {
             return None;
         }
-        let mut draw = grid.screen(word, column, grid.hot(cell));
-        if draw >= UNSETTLED {
+        let draw = screen_one(grid, word, column, grid.hot(cell)).unwrap_or_else(|| {
             let ticket = grid.ticket(word, tail());
-            draw =
-                grid.owner(ticket, self.cells[walker.first_cell + grid.column_of_ticket(ticket)]);
-        }
+            grid.owner(ticket, self.cells[walker.first_cell + grid.column_of_ticket(ticket)])
+        });
         Some(walker.first_cell + draw as usize)
     }
 }

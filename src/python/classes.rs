@@ -1,5 +1,6 @@
 //! The four table classes.
 
+use numpy::Element;
 use pyo3::prelude::*;
 
 use super::array::Cached;
@@ -7,7 +8,8 @@ use super::call::Argument;
 use super::table::PyTable;
 use super::weights;
 use crate::cpu::collect;
-use crate::table::{Method, Table};
+use crate::grid::Grid;
+use crate::table::Method;
 
 /// What `Vose`, `RobinHood` and `SquareHistogram` share: the textbook's tables.
 #[pyclass(name = "_AliasTable", module = "aliastable._core", extends = PyTable, frozen, subclass)]
@@ -22,25 +24,30 @@ impl AliasTable {
     /// The table U: the chance that a column gives its own outcome, rounded down. Read-only.
     #[getter]
     fn accept<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        let table = &slf.as_super().get().table;
-        let height = table.parts.columns.grid().height() as f64;
-        slf.get()
-            .accept
-            .get(slf.py(), || collect(own_tickets(table).map(|own| round_down(own) / height)))
+        let accept = |grid: Grid, column, cell| {
+            round_down(grid.own_tickets(column, cell)) / grid.height() as f64
+        };
+        per_column(slf.as_super(), &slf.get().accept, accept)
     }
 
     /// The table K: the outcome that a column gives otherwise; its own if it is full. Read-only.
     #[getter]
     fn alias<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        let columns = &slf.as_super().get().table.parts.columns;
-        let alias = |column| i64::from(columns.grid().alias(columns.cell(column)));
-        slf.get().alias.get(slf.py(), || collect((0..columns.grid().len()).map(alias)))
+        per_column(slf.as_super(), &slf.get().alias, |grid, _, cell| i64::from(grid.alias(cell)))
     }
 }
 
-fn own_tickets(table: &Table) -> impl ExactSizeIterator<Item = u64> {
-    let columns = &table.parts.columns;
-    (0..table.len()).map(|column| columns.grid().own_tickets(column, columns.cell(column)))
+/// The array of `value(grid, column, cell)`.
+fn per_column<'py, T: Element>(
+    table: &Bound<'py, PyTable>,
+    cache: &Cached,
+    value: impl Fn(Grid, usize, u64) -> T + Sync,
+) -> PyResult<Bound<'py, PyAny>> {
+    let columns = &table.get().table.parts.columns;
+    let grid = columns.grid();
+    cache.get(table.py(), || {
+        collect((0..grid.len()).map(|column| value(grid, column, columns.cell(column))))
+    })
 }
 
 /// So that only a full column shows as 1.
@@ -106,10 +113,8 @@ class! {
     /// The table V, where `V[i] = (i + U[i]) / n`. Read-only.
     #[getter]
     fn bounds<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        let table = &slf.as_super().as_super().get().table;
-        let grid = table.parts.columns.grid();
-        let bound = |(column, own)| (column as u64 * grid.height() + own) as f64 / grid.total() as f64;
-        slf.get().bounds.get(slf.py(), || collect(own_tickets(table).enumerate().map(bound)))
+        let bound = |grid: Grid, column, cell| grid.bound(column, cell) as f64 / grid.total() as f64;
+        per_column(slf.as_super().as_super(), &slf.get().bounds, bound)
     }
 }
 

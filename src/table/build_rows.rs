@@ -37,7 +37,9 @@ pub fn build<W: Weight, I: Integer>(
     };
     let work = |batch: Batch| {
         let entries = offsets[batch.rows.start] as usize..offsets[batch.rows.end] as usize;
-        weights::copy(&weights[entries.clone()], batch.cells);
+        for (slot, weight) in batch.cells.iter_mut().zip(&weights[entries.clone()]) {
+            *slot = weights::slot(weight);
+        }
         if let Some(indices) = indices {
             for (position, column) in entries.zip(batch.columns.iter_mut()) {
                 let index = u32::try_from(indices[position].widen());
@@ -96,7 +98,7 @@ impl Batch<'_> {
 
     fn build(mut self) -> Result<()> {
         let (mut queue, mut entries) = (Vec::new(), Vec::new());
-        vectorised!(_ => {
+        vectorised!(simd => {
             for row in self.rows {
                 let len = (self.offsets[row + 1] - self.offsets[row]) as usize;
                 let slots = self.cells.split_off_mut(..len).unwrap_or_default();
@@ -112,7 +114,7 @@ impl Batch<'_> {
                         if queue.len() < kept {
                             queue = zeroed(kept)?;
                         }
-                        vose::build(grid, cells, &mut queue[..kept]);
+                        vose::build(simd, grid, cells, &mut queue[..kept]);
                     }
                     Err(Error::BadWeight { position: column, fault }) => {
                         return Err(Error::BadEntry { row, column, fault });

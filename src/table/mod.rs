@@ -19,8 +19,8 @@ use crate::build::digits::{self, SLOTS, Share};
 use crate::build::{robin_hood, vose};
 use crate::cpu::{collect, vectorised, zeroed};
 use crate::error::{Error, Result};
-use crate::grid::{Grid, UNSETTLED};
-use crate::kernel::{Columns, Digits, Integer, Output, threads};
+use crate::grid::Grid;
+use crate::kernel::{Columns, Digits, Exact, Integer, Output, UNSETTLED, threads};
 use crate::stream::{Key, Lane, Source, lanes_of};
 use crate::weights::{self, Weight};
 
@@ -34,6 +34,13 @@ pub enum Method {
 }
 
 impl Method {
+    pub fn exact(self) -> Exact {
+        match self {
+            Self::Vose | Self::RobinHood => Exact::Cold,
+            Self::SquareHistogram | Self::CondensedTable => Exact::Bounds,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Vose => "Vose",
@@ -68,33 +75,23 @@ pub struct Parts {
 impl Table {
     pub(crate) fn new<W: Weight>(method: Method, weights: &[W]) -> Result<Self> {
         let grid = Grid::new(weights.len())?;
-        let mut slots = zeroed(grid.len())?;
-        weights::copy(weights, &mut slots);
-        Self::build(method, grid, slots)
+        Self::build(method, grid, collect(weights.iter().map(weights::slot))?)
     }
 
     /// `slots` holds the weights, then their masses, then the cells.
     fn build(method: Method, grid: Grid, mut slots: Vec<u64>) -> Result<Self> {
-        vectorised!(_ => {
+        vectorised!(simd => {
             weights::quantise(grid, &mut slots)?;
-            let digits = match method {
-                Method::CondensedTable => Some(Digits::new(digits::split(grid, &mut slots)?, grid.len())?),
-                _ => None,
-            };
-            let columns = match method {
-                Method::Vose | Method::RobinHood => {
-                    let mut scratch = zeroed(grid.len())?;
-                    match method {
-                        Method::Vose => vose::build(grid, &mut slots, &mut scratch),
-                        _ => robin_hood::build(grid, &mut slots)?,
-                    }
-                    Columns::with_thresholds(grid, slots.iter().copied(), scratch)?
-                }
-                Method::SquareHistogram | Method::CondensedTable => {
+            let (mut digits, mut scratch) = (None, zeroed(grid.len())?);
+            match method {
+                Method::Vose => vose::build(simd, grid, &mut slots, &mut scratch),
+                Method::RobinHood | Method::SquareHistogram => robin_hood::build(grid, &mut slots)?,
+                Method::CondensedTable => {
+                    digits = Some(Digits::new(digits::split(grid, &mut slots)?, grid.len())?);
                     robin_hood::build(grid, &mut slots)?;
-                    Columns::with_bounds(grid, slots)?
                 }
-            };
+            }
+            let columns = Columns::new(grid, slots, &mut scratch, method.exact())?;
             Ok(Self::assemble(method, columns, digits))
         })
     }
