@@ -102,7 +102,6 @@ fn mean(weights: &mut [f64]) -> Result<f64> {
 #[inline(always)]
 fn sum_and_least(weights: &[f64]) -> (Sum, f64) {
     const LANES: usize = 16;
-    let lesser = |a: f64, b: f64| if a < b { a } else { b };
     let (mut sum, mut least) = (Sum::default(), 0.0);
     let (chunks, rest) = weights.as_chunks::<LANES>();
     // Adding up lost bits loses bits too; short runs keep that negligible at any length.
@@ -153,13 +152,19 @@ impl Sum {
     }
 }
 
-/// Knuth's two-sum.
+/// Dekker's two-sum, for terms that are not negative.
 #[inline(always)]
 fn add(rounded: &mut f64, lost: &mut f64, term: f64) {
     let sum = *rounded + term;
-    let added = sum - *rounded;
-    *lost += (*rounded - (sum - added)) + (term - added);
+    let greater = if *rounded > term { *rounded } else { term };
+    *lost += lesser(*rounded, term) - (sum - greater);
     *rounded = sum;
+}
+
+/// Unlike `f64::min`, one instruction.
+#[inline(always)]
+fn lesser(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
 }
 
 /// The nearest integer to `x` in [0, 2^64). Unlike `as u64`, this vectorises before AVX-512.

@@ -1,7 +1,6 @@
 //! Marsaglia's greedy Robin Hood construction, in O(n log n).
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
 use crate::error::Result;
 use crate::grid::Grid;
@@ -42,27 +41,52 @@ pub fn build(grid: Grid, columns: &mut [u64]) -> Result<()> {
     Ok(())
 }
 
-/// Hands out its greatest key first. Sorting is far cheaper than a heap, so only the keys that
-/// come later go into one.
+/// Hands out its greatest key first, several times as fast as a heap would here.
+///
+/// A column comes back a whole gift away from the front, and gifts only shrink. So returning keys
+/// can wait unsorted until the front reaches the first of them, and a merge moves few keys that
+/// are not about to be handed out.
 struct Queue<K> {
     sorted: Vec<K>,
-    later: BinaryHeap<K>,
+    waiting: Vec<K>,
+    greatest_waiting: Option<K>,
 }
 
 impl<K: Ord + Copy> Queue<K> {
     fn new(mut sorted: Vec<K>) -> Self {
         sorted.sort_unstable();
-        let later = BinaryHeap::new();
-        Self { sorted, later }
+        Self { sorted, waiting: Vec::new(), greatest_waiting: None }
     }
 
+    #[inline]
     fn push(&mut self, key: K) -> Result<()> {
-        self.later.try_reserve(1)?;
-        self.later.push(key);
+        self.waiting.try_reserve(1)?;
+        self.waiting.push(key);
+        self.greatest_waiting = self.greatest_waiting.max(Some(key));
         Ok(())
     }
 
+    #[inline]
     fn pop(&mut self) -> Option<K> {
-        if self.later.peek() > self.sorted.last() { self.later.pop() } else { self.sorted.pop() }
+        if self.greatest_waiting.as_ref() > self.sorted.last() {
+            self.merge();
+        }
+        self.sorted.pop()
+    }
+
+    /// Every push follows a pop, so `sorted` has room.
+    fn merge(&mut self) {
+        self.waiting.sort_unstable();
+        let (mut old, mut new) = (self.sorted.len(), self.waiting.len());
+        self.sorted.extend_from_slice(&self.waiting);
+        while old > 0 && new > 0 {
+            let (old_key, new_key) = (self.sorted[old - 1], self.waiting[new - 1]);
+            self.sorted[old + new - 1] = old_key.max(new_key);
+            old -= usize::from(old_key > new_key);
+            new -= usize::from(old_key <= new_key);
+        }
+        self.sorted[..new].copy_from_slice(&self.waiting[..new]);
+        self.waiting.clear();
+        self.greatest_waiting = None;
     }
 }

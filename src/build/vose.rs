@@ -7,22 +7,37 @@ use fearless_simd::prelude::*;
 use crate::grid::Grid;
 
 /// Turns the masses in `columns` into cells. `queue` is scratch space of the same length.
+///
+/// Each short column is filled from a tall one, both in index order; a tall one that turns short
+/// is filled next. The masses add up exactly, so both kinds run out together.
 #[inline(always)]
 pub fn build<S: Simd>(simd: S, grid: Grid, columns: &mut [u64], queue: &mut [u32]) {
     line_up(simd, columns, grid.height(), queue);
-    level(grid, columns, queue);
+    let mut waiting = &queue[..];
+    while let [.., _, tall] = *waiting {
+        waiting = match columns[tall as usize] >= towering(grid) {
+            true => pour(grid, columns, waiting),
+            false => level(grid, columns, waiting),
+        };
+    }
+    columns[waiting[0] as usize] = grid.cell(grid.height(), waiting[0]);
 }
 
-/// Fills each short column from a tall one, both in index order; a tall one that turns short is
-/// filled next. The masses add up exactly, so both kinds run out together.
+/// A mass that is sure to fill several short columns in a row.
+#[inline(always)]
+fn towering(grid: Grid) -> u64 {
+    grid.height().saturating_mul(6)
+}
+
+/// Fills columns until one is left or a towering one is next to give. Returns those unfilled.
 #[inline(never)] // This loop needs every register.
-fn level(grid: Grid, columns: &mut [u64], queue: &[u32]) {
-    let (height, unit) = (grid.height(), grid.cell(1, 0));
-    let (mut front, mut back) = (0, queue.len() - 1);
-    let mut tall = queue[back] as usize;
+fn level<'a>(grid: Grid, columns: &mut [u64], waiting: &'a [u32]) -> &'a [u32] {
+    let height = grid.height();
+    let (mut front, mut back) = (0, waiting.len() - 1);
+    let mut tall = waiting[back] as usize;
     let mut left = columns[tall];
-    while front < back {
-        let (short, next_tall) = (queue[front] as usize, queue[back - 1] as usize);
+    while front < back && left < towering(grid) {
+        let (short, next_tall) = (waiting[front] as usize, waiting[back - 1] as usize);
         let (short_mass, next_mass) = (columns[short], columns[next_tall]);
         // Either `tall` fills `short`, or it is done giving and `next_tall` takes over.
         // Which it is falls like a coin, so nothing here may branch.
@@ -30,12 +45,29 @@ fn level(grid: Grid, columns: &mut [u64], queue: &[u32]) {
         let filled = select(gives, short, tall);
         tall = select(gives, tall, next_tall);
         let alias = select(left == height, filled, tall);
-        columns[filled] = select(gives, short_mass, left).wrapping_mul(unit) | alias as u64;
+        columns[filled] = grid.cell(select(gives, short_mass, left), alias as u32);
         left = left.wrapping_sub(height).wrapping_add(select(gives, short_mass, next_mass));
         front += usize::from(gives);
         back -= usize::from(!gives);
     }
-    columns[tall] = grid.cell(height, tall as u32);
+    columns[tall] = left;
+    &waiting[front..=back]
+}
+
+/// The same steps while one tall column gives, which is where a heavy tail spends most of them.
+/// Here a branch predicts well and is three times as fast.
+#[inline(always)]
+fn pour<'a>(grid: Grid, columns: &mut [u64], mut waiting: &'a [u32]) -> &'a [u32] {
+    let tall = waiting[waiting.len() - 1];
+    let mut left = columns[tall as usize];
+    while left > grid.height() {
+        let short = &mut columns[waiting[0] as usize];
+        left -= grid.height() - *short;
+        *short = grid.cell(*short, tall);
+        waiting = &waiting[1..];
+    }
+    columns[tall as usize] = left;
+    waiting
 }
 
 /// Lists the short columns from the front of `queue` and the tall ones from its back.

@@ -37,26 +37,26 @@ impl Columns {
     /// Lays out `cells`, one for each column. `hot` is scratch space of the same length.
     #[inline(always)]
     pub fn new(grid: Grid, mut cells: Vec<u64>, hot: &mut [u32], exact: Exact) -> Result<Self> {
-        for (hot, &cell) in hot.iter_mut().zip(&cells) {
-            *hot = grid.hot(cell);
-        }
         let hot_start = match exact {
             Exact::Cold => {
                 // By way of a small buffer, since a loop that writes where it reads stays scalar.
-                let mut cold = [0; GROUP];
-                for start in (0..grid.len()).step_by(GROUP) {
-                    let group = start..grid.len().min(start + GROUP);
-                    for (cold, &cell) in cold.iter_mut().zip(&cells[group.clone()]) {
-                        *cold = grid.cold(cell);
+                let mut cold = [0; 256];
+                for (step, hot) in hot.chunks_mut(cold.len()).enumerate() {
+                    let (start, cold) = (step * cold.len(), &mut cold[..hot.len()]);
+                    for ((hot, cold), &cell) in hot.iter_mut().zip(&mut *cold).zip(&cells[start..])
+                    {
+                        (*hot, *cold) = (grid.hot(cell), grid.cold(cell));
                     }
-                    cast_slice_mut(&mut cells)[group.clone()].copy_from_slice(&cold[..group.len()]);
+                    cast_slice_mut(&mut cells)[start..][..cold.len()].copy_from_slice(cold);
                 }
                 grid.len()
             }
             Exact::Bounds => {
                 let mut longer = zeroed(grid.len() + grid.len().div_ceil(2))?;
-                for (column, (bound, &cell)) in longer.iter_mut().zip(&cells).enumerate() {
-                    *bound = grid.bound(column, cell);
+                for (column, ((hot, bound), &cell)) in
+                    hot.iter_mut().zip(&mut longer).zip(&cells).enumerate()
+                {
+                    (*hot, *bound) = (grid.hot(cell), grid.bound(column, cell));
                 }
                 cells = longer;
                 2 * grid.len()
