@@ -92,6 +92,25 @@ pub fn extent(array: &Array) -> Option<(*mut u8, usize)> {
     (array.is_c_contiguous() && !start.is_null()).then_some((start, len))
 }
 
+/// Cuts an unfinished array down to its first `len` items. Freeing an array of objects writes to
+/// every item, which on untouched pages would keep Ctrl-C waiting for seconds.
+///
+/// # Safety
+/// The array is from [`empty`] and is only dropped after this. It has at least `len` items, and
+/// none past those owns anything.
+pub unsafe fn abandon_from(array: &Array, len: usize) {
+    if len == array.len() {
+        return;
+    }
+    // SAFETY: `dimensions` has `ndim` items, at least one here. NumPy frees a contiguous array by
+    // its size alone.
+    let shape = unsafe {
+        slice::from_raw_parts_mut((*array.as_array_ptr()).fields.dimensions, array.ndim())
+    };
+    shape.fill(1);
+    shape[0] = len as _;
+}
+
 /// Whether an array shares memory with `items`.
 pub fn overlaps<T>(array: &Array, items: &[T]) -> bool {
     let items = items.as_ptr_range();

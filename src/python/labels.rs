@@ -6,7 +6,7 @@ use numpy::PyUntypedArray;
 use numpy::prelude::*;
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
-use pyo3::types::{IntoPyDict, PySlice};
+use pyo3::types::PySlice;
 
 use super::array::{self, Array};
 use super::call::{Argument, allocate, spread};
@@ -111,12 +111,8 @@ fn copy_counted(
         if let Err(error) =
             spread(py, Output::new(draws), threads, fill).and_then(|()| py.check_signals())
         {
-            // Freeing the array whole would first write to every page that is still untouched.
-            let _ = result.call_method(
-                "resize",
-                (start,),
-                Some(&[("refcheck", false)].into_py_dict(py)?),
-            );
+            // SAFETY: `result` is new and is dropped next, and it is null from `start` on.
+            unsafe { array::abandon_from(result, start + draws.len()) };
             return Err(error);
         }
         if let (Some(labels), Some((slots, _))) = (objects(labels), array::extent(result)) {
