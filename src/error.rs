@@ -45,8 +45,8 @@ pub enum Error {
     /// A draw was asked of a row that does not exist.
     #[error("row {row} is out of range for {rows} rows")]
     NoSuchRow {
-        /// The row asked for.
-        row: i128,
+        /// The row asked for, or `i64::MAX` if it is larger.
+        row: i64,
         /// How many rows there are.
         rows: usize,
     },

@@ -6,7 +6,7 @@ use crate::build::digits::{SLOTS, Share};
 use crate::cpu::{collect, vectorised, zeroed};
 use crate::error::{FormatFault, Result};
 use crate::grid::Grid;
-use crate::kernel::{Columns, DEAD, Digits, Rows};
+use crate::kernel::{Columns, DEAD, Digits, Entries, Rows};
 use crate::table::{Method, RowTables, Table, check_offsets};
 
 const MAGIC: &[u8; 8] = b"ALIASTBL";
@@ -140,10 +140,9 @@ impl Table {
         let grid = grid.map_err(|_| FormatFault::Invalid("no outcomes, or too many"))?;
         let (cells, shares) = body.split_at(8 * grid.len());
 
-        let cells = get(cells, u64::from_le_bytes)?;
         let columns = vectorised!(_ => {
-            check_cells(grid, &cells)?;
-            Columns::new(grid, cells, &mut zeroed(grid.len())?, method.exact())
+            check_cells(grid, cells.as_chunks().0)?;
+            Columns::new(grid, get(cells, u64::from_le_bytes)?, &mut zeroed(grid.len())?, method.exact())
         })?;
 
         let digits = match method {
@@ -171,14 +170,16 @@ impl Save for RowTables {
     }
 
     fn save(&self, bytes: &mut [u8]) {
-        let Rows { offsets, cells, columns } = &*self.rows;
+        let Rows { offsets, entries } = &*self.rows;
         self.header().write(bytes, |mut body| {
             put(&mut body, offsets.iter().map(|offset| offset.to_le_bytes()));
-            put(&mut body, cells.iter().map(|cell| cell.to_le_bytes()));
-            put(
-                &mut body,
-                columns.as_deref().unwrap_or_default().iter().map(|column| column.to_le_bytes()),
-            );
+            put(&mut body, (0..entries.len()).map(|entry| entries.cell(entry).to_le_bytes()));
+            if entries.has_columns {
+                put(
+                    &mut body,
+                    (0..entries.len()).map(|entry| (entries.outcome(entry) as u32).to_le_bytes()),
+                );
+            }
         });
     }
 }
@@ -198,34 +199,37 @@ impl RowTables {
         let (offsets, body) = body.split_at(8 * (header.len as usize + 1));
         let (cells, columns) = body.split_at(8 * header.entries as usize);
         let offsets = get(offsets, u64::from_le_bytes)?;
-        let cells = get(cells, u64::from_le_bytes)?;
-        let columns = header.flag.then(|| get(columns, u32::from_le_bytes)).transpose()?;
+        let (cells, columns) = (cells.as_chunks().0, columns.as_chunks().0);
 
         require(check_offsets(&offsets, cells.len()).is_ok(), "the offsets do not make rows")?;
         for row in offsets.windows(2).map(|row| &cells[row[0] as usize..row[1] as usize]) {
-            let Ok(grid) = Grid::new(row.len()) else { continue };
-            if row.iter().any(|&cell| cell != DEAD) {
-                check_cells(grid, row)?;
+            if row.iter().any(|&cell| cell != DEAD.to_le_bytes()) {
+                check_cells(Grid::new(row.len())?, row)?;
             }
         }
-        Ok(Self::assemble(Rows { offsets, cells, columns }))
+        let mut entries = Entries::zeroed(cells.len(), header.flag)?;
+        for (entry, &cell) in cells.iter().enumerate() {
+            let column = columns.get(entry).map_or(0, |&column| u32::from_le_bytes(column));
+            entries.set(entry, u64::from_le_bytes(cell), column);
+        }
+        Ok(Self::assemble(Rows { offsets, entries }))
     }
 
     fn header(&self) -> Header {
         Header {
             kind: ROW_TABLES,
-            flag: self.rows.columns.is_some(),
+            flag: self.rows.entries.has_columns,
             len: self.len() as u64,
-            entries: self.rows.cells.len() as u64,
+            entries: self.rows.entries.len() as u64,
         }
     }
 }
 
 #[inline(always)]
-fn check_cells(grid: Grid, cells: &[u64]) -> Result<(), FormatFault> {
+fn check_cells(grid: Grid, cells: &[[u8; 8]]) -> Result<(), FormatFault> {
     // No early exit, so that the loop vectorises.
     let mut faults = 0;
-    for (column, &cell) in cells.iter().enumerate() {
+    for (column, cell) in cells.iter().map(|&cell| u64::from_le_bytes(cell)).enumerate() {
         let alias = u64::from(grid.alias(cell));
         faults |= u64::from(alias >= grid.len() as u64);
         faults |= if alias == column as u64 { grid.threshold(cell) } else { 0 };

@@ -127,7 +127,7 @@ impl Digits {
         look_up: impl Fn(&[u8], &mut [T]),
     ) {
         // A byte a draw leaves room for longer tiles.
-        const LONG: usize = 4 * TILE;
+        const LONG: usize = 2 * TILE;
         let mut blocks = Tile::<_, { LONG / 16 + 1 }>::new();
         let (mut draws, mut places) = (Tile::<T, LONG>::new(), Tile::<u16, LONG>::new());
         let last_settled = (self.first_len - 1) as u8;

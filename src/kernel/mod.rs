@@ -14,12 +14,12 @@ pub mod threads;
 pub use columns::{Columns, Exact};
 pub use condensed::{Digits, UNSETTLED};
 pub use output::{Integer, Output, Range};
-pub use rows::{DEAD, Request, Rows};
+pub use rows::{DEAD, Entries, Request, Rows};
 
 use crate::stream::Block;
 
 /// Draws in a tile: few enough that all its passes stay in the first-level cache.
-const TILE: usize = 512;
+const TILE: usize = 1024;
 
 /// Passes work on whole groups, which any vector width divides and one `u64` can mark.
 const GROUP: usize = 64;

@@ -9,7 +9,7 @@ use crate::cpu::prefetch;
 use crate::grid::Grid;
 
 /// How far ahead of the stores their lines are fetched, in bytes.
-const OUTPUT_LEAD: usize = 4096;
+const OUTPUT_LEAD: usize = 2048;
 
 pub struct Pass<'a, S> {
     simd: S,

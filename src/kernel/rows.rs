@@ -1,8 +1,10 @@
 //! Draws from many small alias tables in flat arrays.
 
+use std::ops::{Deref, DerefMut};
+
 use super::screen::screen_one;
-use super::{Integer, Output};
-use crate::cpu::{prefetch, vectorised};
+use super::{Integer, Output, TILE, WordBlocks};
+use crate::cpu::{prefetch, vectorised, zeroed};
 use crate::error::{Error, Result};
 use crate::grid::Grid;
 use crate::stream::{Key, Lane};
@@ -10,17 +12,69 @@ use crate::stream::{Key, Lane};
 /// Every cell of a row whose weights are all zero. No real cell has every bit set.
 pub const DEAD: u64 = u64::MAX;
 
-/// Short enough that the lines which one pass prefetches are still there for the next.
-const TILE: usize = 128;
+/// How many draws ahead of its use a line is fetched.
+const LEAD: usize = 12;
 
 /// One alias table a row.
 pub struct Rows {
-    /// Row `r` has the cells `offsets[r]..offsets[r + 1]`, fewer than 2^31 of them.
+    /// Row `r` has the entries `offsets[r]..offsets[r + 1]`, fewer than 2^31 of them.
     pub offsets: Vec<u64>,
-    /// Aliases count from the start of their row.
-    pub cells: Vec<u64>,
-    /// What each cell's outcome is called, if not by its position.
-    pub columns: Option<Vec<u32>>,
+    pub entries: Entries,
+}
+
+/// Cells, whose aliases count from the start of their row. Where outcomes have column numbers,
+/// each stands beside its cell, so that one cache miss fetches both.
+pub struct Entries<W = Vec<u32>> {
+    pub words: W,
+    pub has_columns: bool,
+}
+
+impl Entries {
+    pub fn zeroed(len: usize, has_columns: bool) -> Result<Self> {
+        Ok(Self { words: zeroed(len * (2 + usize::from(has_columns)))?, has_columns })
+    }
+}
+
+impl<W: Deref<Target = [u32]>> Entries<W> {
+    /// Words an entry.
+    #[inline(always)]
+    pub fn stride(&self) -> usize {
+        2 + usize::from(self.has_columns)
+    }
+
+    pub fn len(&self) -> usize {
+        self.words.len() / self.stride()
+    }
+
+    #[inline(always)]
+    pub fn cell(&self, entry: usize) -> u64 {
+        bytemuck::pod_read_unaligned(bytemuck::cast_slice(
+            &self.words[entry * self.stride()..][..2],
+        ))
+    }
+
+    /// What a draw of this entry gives: its column number if it has one, else its position.
+    #[inline(always)]
+    pub fn outcome(&self, entry: usize) -> i64 {
+        if self.has_columns { self.words[3 * entry + 2].into() } else { entry as i64 }
+    }
+
+    /// `column` counts only where entries have one.
+    #[inline(always)]
+    pub fn set(&mut self, entry: usize, cell: u64, column: u32)
+    where
+        W: DerefMut,
+    {
+        let (stride, [low, high]) = (self.stride(), bytemuck::cast::<_, [u32; 2]>(cell));
+        let words = &mut self.words[entry * stride..][..stride];
+        words[stride - 1] = column;
+        (words[0], words[1]) = (low, high);
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, entry: usize, word: usize) {
+        prefetch(&self.words, entry.wrapping_mul(self.stride()).wrapping_add(word));
+    }
 }
 
 /// The draws that one call asks for.
@@ -41,108 +95,96 @@ impl<'a, R> Request<'a, R> {
     }
 }
 
-/// A draw on its way through the passes.
-#[derive(Clone, Copy, Default)]
-struct Walker {
-    /// `None` at a dead end that the request allows.
-    row: Option<usize>,
-    first_cell: usize,
-    len: u32,
-}
-
 impl Rows {
     /// A draw here takes about as long as this many from one table.
     pub const DRAW_COST: usize = 8;
 
     /// The request's draws from number `skip` on.
     pub fn fill<R: Integer>(&self, request: Request<R>, skip: u64, out: Output) -> Result<()> {
-        let (first_row, mut used) =
-            (skip as usize / request.per_row, skip as usize % request.per_row);
-        let mut rows = &request.rows[first_row..];
-        let mut ids = [0; TILE];
+        let Request { rows, per_row, empty, key, start } = request;
+        let (mut rows, mut used) = (&rows[skip as usize / per_row..], skip as usize % per_row);
+        let mut tile = [0; TILE];
         for (offset, out) in out.pieces(TILE) {
-            let ids = &mut ids[..out.len()];
-            for id in ids.iter_mut() {
-                *id = rows[0].widen();
-                prefetch(&self.offsets, *id as usize);
+            let tile = &mut tile[..out.len()];
+            for id in tile.iter_mut() {
+                *id = i64::try_from(rows[0].widen()).unwrap_or(i64::MAX);
                 used += 1;
-                if used == request.per_row {
+                if used == per_row {
                     (rows, used) = (&rows[1..], 0);
                 }
             }
-            self.fill_tile(ids, request.empty, request.key, request.start + skip + offset, out)?;
+            vectorised!(_ => {
+                self.step(tile, empty, key, start + skip + offset).map(|()| out.store(tile))
+            })?;
         }
         Ok(())
     }
 
-    /// A draw misses the cache on its row's offset, its cell and its column number, each of which
-    /// gives the next one's address. So each pass prefetches for the one after it.
-    fn fill_tile(
-        &self,
-        ids: &[i128],
-        empty: Option<i64>,
-        key: &Key,
-        start: u64,
-        out: Output,
-    ) -> Result<()> {
-        vectorised!(_ => {
-            let mut blocks = [[0; 16]; TILE / 4 + 1];
-            let words = key.read_many(Lane::Word, start, ids.len(), &mut blocks).as_chunks().0;
-            let columns = self.columns.as_deref();
+    /// Replaces each row id in `tile` by a draw from that row.
+    ///
+    /// A draw misses the cache on its row's offset, on its cell and at times on its alias's column
+    /// number, and each gives the next one's address. So each stage runs ahead of the next.
+    #[inline(always)]
+    fn step(&self, tile: &mut [i64], empty: Option<i64>, key: &Key, start: u64) -> Result<()> {
+        let mut blocks = WordBlocks::new();
+        let words = key.read_many(Lane::Word, start, tile.len(), &mut blocks.0).as_chunks().0;
+        let word = |place: usize| u32::from_le_bytes(words[place]);
 
-            let mut walkers = [Walker::default(); TILE];
-            for ((walker, &id), &word) in walkers.iter_mut().zip(ids).zip(words) {
-                if (0..self.offsets.len() as i128 - 1).contains(&id) {
-                    let row = id as usize;
-                    let (first_cell, end) = (self.offsets[row] as usize, self.offsets[row + 1] as usize);
-                    let len = (end - first_cell) as u32;
-                    *walker = Walker { row: Some(row), first_cell, len };
-                    let cell = first_cell + Grid::of(len.max(1)).column_of_word(u32::from_le_bytes(word)) as usize;
-                    prefetch(&self.cells, cell);
-                    prefetch(columns.unwrap_or_default(), cell);
-                }
+        for lead in 0..tile.len() + 2 * LEAD {
+            if let Some(&id) = tile.get(lead) {
+                prefetch(&self.offsets, id as usize);
             }
-
-            let mut draws = [0; TILE];
-            let draws = &mut draws[..ids.len()];
-            for (place, (draw, walker)) in draws.iter_mut().zip(walkers).enumerate() {
-                let word = u32::from_le_bytes(words[place]);
+            let place = lead.wrapping_sub(LEAD);
+            if let Some((first, grid)) = tile.get(place).and_then(|&id| self.row(id)) {
+                let cell = first + grid.column_of_word(word(place)) as usize;
+                self.entries.prefetch(cell, 0);
+                self.entries.prefetch(cell, 2);
+            }
+            let place = lead.wrapping_sub(2 * LEAD);
+            if let Some(id) = tile.get_mut(place) {
                 let tail = || key.read(Lane::Tail, start + place as u64);
-                *draw = match (self.draw(walker, word, tail), walker.row, empty) {
-                    (Some(cell), ..) => cell as i64,
-                    (None, Some(_), Some(empty)) => empty,
-                    (None, Some(row), None) => return Err(Error::EmptyRow { row }),
-                    (None, None, Some(empty)) if ids[place] == i128::from(empty) => empty,
-                    (None, None, _) => {
-                        return Err(Error::NoSuchRow { row: ids[place], rows: self.offsets.len() - 1 });
-                    }
+                *id = match self.draw(*id, word(place), tail) {
+                    Some(cell) => cell as i64,
+                    None => self.dead_end(*id, empty)?,
                 };
-                prefetch(columns.unwrap_or_default(), *draw as usize);
+                self.entries.prefetch(*id as usize, 2);
             }
-
-            if let Some(columns) = columns {
-                for draw in draws.iter_mut().filter(|draw| **draw >= 0) {
-                    *draw = columns[*draw as usize].into();
-                }
-            }
-            out.store(draws);
-            Ok(())
-        })
+        }
+        for draw in tile.iter_mut().filter(|draw| **draw >= 0) {
+            *draw = self.entries.outcome(*draw as usize);
+        }
+        Ok(())
     }
 
-    /// The position of the cell whose outcome is drawn, or `None` at a dead end.
+    /// Where a row's cells start, and their grid; `None` unless the row exists and has some.
     #[inline(always)]
-    fn draw(&self, walker: Walker, word: u32, tail: impl FnOnce() -> u64) -> Option<usize> {
-        let grid = Grid::new(walker.len as usize).ok()?;
+    fn row(&self, id: i64) -> Option<(usize, Grid)> {
+        let &[first, end] = self.offsets.get(usize::try_from(id).ok()?..)?.first_chunk()?;
+        (first < end).then(|| (first as usize, Grid::of((end - first) as u32)))
+    }
+
+    /// The position of the cell whose outcome is drawn, if there is anything to draw.
+    #[inline(always)]
+    fn draw(&self, id: i64, word: u32, tail: impl FnOnce() -> u64) -> Option<usize> {
+        let (first, grid) = self.row(id)?;
         let column = grid.column_of_word(word);
-        let cell = self.cells[walker.first_cell + column as usize];
-        if cell == DEAD {
-            return None;
-        }
+        let cell = Some(self.entries.cell(first + column as usize)).filter(|&cell| cell != DEAD)?;
         let draw = screen_one(grid, word, column, grid.hot(cell)).unwrap_or_else(|| {
             let ticket = grid.ticket(word, tail());
-            grid.owner(ticket, self.cells[walker.first_cell + grid.column_of_ticket(ticket)])
+            grid.owner(ticket, self.entries.cell(first + grid.column_of_ticket(ticket)))
         });
-        Some(walker.first_cell + draw as usize)
+        Some(first + draw as usize)
+    }
+
+    /// The result for a row id that gives no draw.
+    #[inline(always)]
+    fn dead_end(&self, row: i64, empty: Option<i64>) -> Result<i64> {
+        let rows = self.offsets.len() - 1;
+        let exists = (0..rows as i64).contains(&row);
+        match empty {
+            Some(empty) if exists || row == empty => Ok(empty),
+            _ if exists => Err(Error::EmptyRow { row: row as usize }),
+            _ => Err(Error::NoSuchRow { row, rows }),
+        }
     }
 }

@@ -142,7 +142,7 @@ impl PyRowTables {
         format!(
             "<aliastable.RowTables of {} rows and {} entries>",
             self.0.len(),
-            self.0.rows.cells.len()
+            self.0.rows.entries.len()
         )
     }
 

@@ -45,14 +45,14 @@ impl PyTable {
 
     #[inline(always)]
     pub fn sample_one<'py>(&self, py: Python<'py>, rng: Argument) -> PyResult<Bound<'py, PyAny>> {
-        rng::draw(&self.table, rng)?.into_bound_py_any(py)
+        Ok(index(py, rng::draw(&self.table, rng)?))
     }
 
     #[inline(always)]
     pub fn choose_one<'py>(&self, py: Python<'py>, rng: Argument) -> PyResult<Bound<'py, PyAny>> {
         let labels = self.choices()?;
         let outcome = rng::draw(&self.table, rng)?;
-        labels.map_or_else(|| outcome.into_bound_py_any(py), |labels| labels.get(py, outcome))
+        labels.map_or_else(|| Ok(index(py, outcome)), |labels| labels.get(py, outcome))
     }
 }
 
@@ -221,6 +221,12 @@ impl PyTable {
     fn _capsule<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
         bridge::export::table(py, &self.table)
     }
+}
+
+/// By way of `i32`, for which CPython has its quickest constructor.
+#[inline(always)]
+fn index(py: Python<'_>, outcome: usize) -> Bound<'_, PyAny> {
+    PyInt::new(py, outcome as i32).into_any()
 }
 
 /// The endless iterator that `Table.draws` returns.

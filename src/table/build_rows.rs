@@ -3,16 +3,16 @@
 use std::ops::Range;
 
 use crate::build::vose;
-use crate::cpu::{vectorised, zeroed};
+use crate::cpu::{collect, vectorised, zeroed};
 use crate::error::{Error, Result, WeightFault};
 use crate::grid::Grid;
-use crate::kernel::{DEAD, Integer, Rows, threads};
+use crate::kernel::{DEAD, Entries, Integer, Rows, threads};
 use crate::weights::{self, Sum, Weight};
 
 /// Entries that a thread takes at a time.
 const BATCH: u64 = 1 << 16;
 
-/// Builds the rows in place, on up to `threads` threads.
+/// Builds the rows on up to `threads` threads.
 ///
 /// With `indices`, a row is first put in one canonical form (columns ascending, duplicates summed,
 /// zeros dropped), so that every way to write a matrix gives the same draws.
@@ -26,35 +26,35 @@ pub fn build<W: Weight, I: Integer>(
     if indices.is_some_and(|indices| indices.len() != weights.len()) {
         return Err(Error::Mismatch("indices must be as long as weights"));
     }
-    let mut cells = zeroed(weights.len())?;
-    let mut columns = zeroed(indices.map_or(0, <[I]>::len))?;
+    let mut entries = Entries::zeroed(weights.len(), indices.is_some())?;
 
-    let mut rest = Batch {
-        rows: 0..offsets.len() - 1,
-        offsets: &offsets,
-        cells: &mut cells,
-        columns: &mut columns,
-    };
-    let work = |batch: Batch| {
-        let entries = offsets[batch.rows.start] as usize..offsets[batch.rows.end] as usize;
-        for (slot, weight) in batch.cells.iter_mut().zip(&weights[entries.clone()]) {
-            *slot = weights::slot(weight);
+    let (stride, has_columns) = (entries.stride(), entries.has_columns);
+    let (mut words, mut first_row) = (&mut entries.words[..], 0);
+    let batches = std::iter::from_fn(|| {
+        let starts = &offsets[first_row..offsets.len() - 1];
+        let first = *starts.first()?;
+        let rows = first_row..first_row + starts.partition_point(|&start| start < first + BATCH);
+        first_row = rows.end;
+        let words = words.split_off_mut(..(offsets[rows.end] - first) as usize * stride)?;
+        Some((rows, Entries { words, has_columns }))
+    });
+    let work = |(rows, out): (Range<usize>, _)| {
+        let span = offsets[rows.start] as usize..offsets[rows.end] as usize;
+        let slots = collect(weights[span.clone()].iter().map(weights::slot))?;
+        let mut columns = zeroed(slots.len())?;
+        for ((position, index), column) in
+            span.clone().zip(indices.map_or(&[][..], |indices| &indices[span])).zip(&mut columns)
+        {
+            *column = index.widen().try_into().map_err(|_| Error::BadIndex { position })?;
         }
-        if let Some(indices) = indices {
-            for (position, column) in entries.zip(batch.columns.iter_mut()) {
-                let index = u32::try_from(indices[position].widen());
-                *column = index.map_err(|_| Error::BadIndex { position })?;
-            }
-        }
-        batch.build()
+        build_batch(rows, &offsets, slots, columns, out)
     };
-    threads::run(std::iter::from_fn(|| rest.split_off()), threads, work, || Ok(()))?;
+    threads::run(batches, threads, work, || Ok(()))?;
 
-    if indices.is_some() {
-        close_gaps(&mut offsets, &mut cells, &mut columns);
+    if has_columns {
+        close_gaps(&mut offsets, &mut entries);
     }
-    let columns = indices.map(|_| columns);
-    Ok(Rows { offsets, cells, columns })
+    Ok(Rows { offsets, entries })
 }
 
 /// Checks that `offsets` cuts `entries` entries into rows.
@@ -71,60 +71,43 @@ pub fn check_offsets(offsets: &[u64], entries: usize) -> Result<()> {
     }
 }
 
-/// Whole rows, with their part of the arrays. `columns` is empty where there are none.
-struct Batch<'a> {
+/// Builds `rows`, whose weights and column numbers are given, into `out`. Each row stays where it
+/// was, and dead cells make up for the entries that it drops.
+fn build_batch(
     rows: Range<usize>,
-    offsets: &'a [u64],
-    cells: &'a mut [u64],
-    columns: &'a mut [u32],
-}
-
-impl Batch<'_> {
-    /// Takes about [`BATCH`] entries off the front.
-    fn split_off(&mut self) -> Option<Self> {
-        let first = *self.offsets[self.rows.clone()].first()?;
-        let count =
-            self.offsets[self.rows.clone()].partition_point(|&offset| offset < first + BATCH);
-        let rows = self.rows.start..self.rows.start + count;
-        self.rows.start = rows.end;
-        let len = (self.offsets[rows.end] - first) as usize;
-        Some(Self {
-            rows,
-            offsets: self.offsets,
-            cells: self.cells.split_off_mut(..len)?,
-            columns: self.columns.split_off_mut(..len).unwrap_or_default(),
-        })
-    }
-
-    fn build(mut self) -> Result<()> {
-        let (mut queue, mut entries) = (Vec::new(), Vec::new());
-        vectorised!(simd => {
-            for row in self.rows {
-                let len = (self.offsets[row + 1] - self.offsets[row]) as usize;
-                let slots = self.cells.split_off_mut(..len).unwrap_or_default();
-                let kept = match self.columns.split_off_mut(..len) {
-                    Some(columns) => canonicalise(row, slots, columns, &mut entries)?,
-                    None => len,
-                };
-                let (cells, dropped) = slots.split_at_mut(kept);
-                dropped.fill(DEAD);
-                let Ok(grid) = Grid::new(kept) else { continue };
-                match weights::quantise(grid, cells) {
-                    Ok(()) => {
-                        if queue.len() < kept {
-                            queue = zeroed(kept)?;
-                        }
-                        vose::build(simd, grid, cells, &mut queue[..kept]);
-                    }
-                    Err(Error::BadWeight { position: column, fault }) => {
-                        return Err(Error::BadEntry { row, column, fault });
-                    }
-                    Err(_all_zero) => cells.fill(DEAD),
-                }
+    offsets: &[u64],
+    mut slots: Vec<u64>,
+    mut columns: Vec<u32>,
+    mut out: Entries<&mut [u32]>,
+) -> Result<()> {
+    let (mut queue, mut pairs, first) = (Vec::new(), Vec::new(), offsets[rows.start]);
+    vectorised!(simd => {
+        for row in rows {
+            let span = (offsets[row] - first) as usize..(offsets[row + 1] - first) as usize;
+            let (slots, columns) = (&mut slots[span.clone()], &mut columns[span]);
+            let kept = match out.has_columns {
+                true => canonicalise(row, slots, columns, &mut pairs)?,
+                false => slots.len(),
+            };
+            let (cells, dropped) = slots.split_at_mut(kept);
+            dropped.fill(DEAD);
+            if queue.len() < kept {
+                queue = zeroed(kept)?;
             }
-            Ok(())
-        })
-    }
+            let Ok(grid) = Grid::new(kept) else { continue };
+            match weights::quantise(grid, cells) {
+                Ok(()) => vose::build(simd, grid, cells, &mut queue[..kept]),
+                Err(Error::BadWeight { position: column, fault }) => {
+                    return Err(Error::BadEntry { row, column, fault });
+                }
+                Err(_all_zero) => cells.fill(DEAD),
+            }
+        }
+        for (entry, (cell, column)) in slots.into_iter().zip(columns).enumerate() {
+            out.set(entry, cell, column);
+        }
+        Ok(())
+    })
 }
 
 /// Moves a row's canonical form to its front and returns that form's length.
@@ -133,19 +116,19 @@ fn canonicalise(
     row: usize,
     slots: &mut [u64],
     columns: &mut [u32],
-    entries: &mut Vec<(u32, u64)>,
+    pairs: &mut Vec<(u32, u64)>,
 ) -> Result<usize> {
     let is_positive = |&slot: &u64| (1..f64::INFINITY.to_bits()).contains(&slot);
     if slots.iter().all(is_positive) && columns.is_sorted_by(|a, b| a < b) {
         return Ok(slots.len());
     }
-    entries.clear();
-    entries.try_reserve(slots.len())?;
-    entries.extend(columns.iter().copied().zip(slots.iter().copied()));
-    entries.sort_unstable_by_key(|&(column, _)| column);
+    pairs.clear();
+    pairs.try_reserve(slots.len())?;
+    pairs.extend(columns.iter().copied().zip(slots.iter().copied()));
+    pairs.sort_unstable_by_key(|&(column, _)| column);
 
     let mut kept = 0;
-    for duplicates in entries.chunk_by(|a, b| a.0 == b.0) {
+    for duplicates in pairs.chunk_by(|a, b| a.0 == b.0) {
         let column = duplicates[0].0;
         let refuse = |fault| Error::BadEntry { row, column: column as usize, fault };
         let mut sum = Sum::default();
@@ -165,20 +148,18 @@ fn canonicalise(
 }
 
 /// Removes the dead cells that [`canonicalise`] left at the ends of rows.
-fn close_gaps(offsets: &mut [u64], cells: &mut Vec<u64>, columns: &mut Vec<u32>) {
-    let (mut start, mut kept) = (0, 0);
+fn close_gaps(offsets: &mut [u64], entries: &mut Entries) {
+    let (stride, mut start, mut kept) = (entries.stride(), 0, 0);
     for offset in &mut offsets[1..] {
-        let row = &cells[start..*offset as usize];
-        let len = row.iter().rposition(|&cell| cell != DEAD).map_or(0, |last| last + 1);
+        let end = *offset as usize;
+        let len =
+            (start..end).rposition(|entry| entries.cell(entry) != DEAD).map_or(0, |last| last + 1);
         if kept < start {
-            cells.copy_within(start..start + len, kept);
-            columns.copy_within(start..start + len, kept);
+            entries.words.copy_within(start * stride..(start + len) * stride, kept * stride);
         }
-        (start, kept) = (*offset as usize, kept + len);
+        (start, kept) = (end, kept + len);
         *offset = kept as u64;
     }
-    cells.truncate(kept);
-    cells.shrink_to_fit();
-    columns.truncate(kept);
-    columns.shrink_to_fit();
+    entries.words.truncate(kept * stride);
+    entries.words.shrink_to_fit();
 }

@@ -181,9 +181,19 @@ impl Table {
         let columns = &self.parts.columns;
         match &self.parts.digits {
             _ if out.len() <= FEW => {
-                let mut draws = [0; FEW];
-                for (position, draw) in (start..).zip(&mut draws[..out.len()]) {
-                    *draw = self.draw_at(key, position) as u32;
+                let (mut blocks, mut draws) = ([[0; 16]; FEW / 4 + 1], [0; FEW]);
+                let words =
+                    key.read_many(Lane::Word, start, out.len(), &mut blocks).chunks_exact(4);
+                let words = words.map(|word| Lane::Word.value(word));
+                words.clone().for_each(|word| columns.prefetch(word as u32));
+                for ((position, word), draw) in (start..).zip(words).zip(&mut draws) {
+                    *draw = self.draw_with(
+                        #[inline(always)]
+                        |lane| match lane {
+                            Lane::Word => word,
+                            _ => key.read(lane, position),
+                        },
+                    ) as u32;
                 }
                 out.store(&draws);
             }

@@ -94,10 +94,8 @@ impl RowTables {
     }
 
     pub(crate) fn assemble(rows: Rows) -> Self {
-        let greatest = match &rows.columns {
-            Some(columns) => columns.iter().copied().max().unwrap_or(0).into(),
-            None => rows.cells.len().saturating_sub(1) as i64,
-        };
+        let greatest =
+            (0..rows.entries.len()).map(|entry| rows.entries.outcome(entry)).max().unwrap_or(0);
         let rows = Arc::new(rows);
         Self { rows, greatest }
     }
@@ -114,9 +112,7 @@ impl RowTables {
 
     /// The bytes held: 8 a row, 8 an entry, and 4 more an entry for column numbers.
     pub fn nbytes(&self) -> usize {
-        let Rows { offsets, cells, columns } = &*self.rows;
-        let columns = columns.as_deref().unwrap_or_default();
-        size_of_val(&offsets[..]) + size_of_val(&cells[..]) + size_of_val(columns)
+        size_of_val(&self.rows.offsets[..]) + size_of_val(&self.rows.entries.words[..])
     }
 
     /// Fills `out` with `out.len() / rows.len()` draws for each of `rows` in turn, on this thread.
@@ -163,7 +159,7 @@ impl RowTables {
     pub(crate) fn check_output(&self, range: Range, empty: Option<i64>) -> Result<()> {
         match empty {
             Some(0..) => Err(Error::Mismatch("empty must be negative")),
-            Some(_) if self.rows.columns.is_none() => Err(Error::Mismatch(
+            Some(_) if !self.rows.entries.has_columns => Err(Error::Mismatch(
                 "empty cannot be used where draws are positions: indices[-1] would pass for a neighbour",
             )),
             Some(_) if !range.signed => Err(Error::Mismatch("empty needs a signed dtype")),
@@ -176,7 +172,7 @@ impl fmt::Debug for RowTables {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("RowTables")
             .field("rows", &self.len())
-            .field("entries", &self.rows.cells.len())
+            .field("entries", &self.rows.entries.len())
             .finish_non_exhaustive()
     }
 }
