@@ -1,17 +1,16 @@
-"""Every sampler behind one shape: it takes weights and gives a function that makes so many draws."""
+"""Every sampler behind one shape: weights in, and out a function that makes so many draws."""
 
 import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import aliastable
 import numba
 import numpy as np
 import vose
 from measure import Floats
 from scipy.stats.sampling import DiscreteAliasUrn
-
-import aliastable
 
 Sampler = Callable[[int], Any]
 CLASSES = [

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import vose
+from aliastable import RobinHood, Stream, Table, Vose
 from contenders import OURS, PEERS, RNG, SLOWER, scipy_table
 from measure import (
     DRAWS,
@@ -25,8 +26,6 @@ from measure import (
     zipf,
 )
 from shapes import slowest_shape_ratios
-
-from aliastable import RobinHood, Stream, Table, Vose
 
 WRITING = "Only writing the output"
 Figures = dict[str, list[float]]

@@ -9,11 +9,11 @@ from typing import Any
 import numba
 import numpy as np
 import torch
+from aliastable import BitSource, RowTables, Stream, Vose
+from aliastable.torch import WeightedSampler
+from loot_service import time_fill
 from measure import Floats, check, print_table, race, ratios, zipf
 from scipy import sparse
-
-from aliastable import BitSource, RowTables, Vose
-from aliastable.torch import WeightedSampler
 
 NODES, EDGES, WALKERS = 10**6, 10**7, 10**6
 
@@ -139,6 +139,15 @@ def costly_bits() -> list[list[Any]]:
     return rows
 
 
+def bridge() -> list[list[Any]]:
+    table, stream, out = Vose(zipf(1000)), Stream(1), np.ones(10**5, np.uint32)
+    direct = race({"own": partial(table.sample, rng=stream, out=out, threads=1)}, len(out))["own"]
+    bridged = min(time_fill(table, stream, len(out)) for _ in range(2000)) * 1e9 / len(out)
+    return [["A bulk draw in another extension", bridged, "`sample(out=...)`", direct]]
+
+
 def jobs() -> None:
-    rows = [[*row, *ratios([row[3] / row[1]])] for row in walks() + epochs() + costly_bits()]
+    rows = [
+        [*row, *ratios([row[3] / row[1]])] for row in walks() + epochs() + costly_bits() + bridge()
+    ]
     print_table("Jobs", ["Job", "ns", "Beside", "ns", "Ratio"], rows)

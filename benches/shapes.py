@@ -4,10 +4,9 @@ from functools import partial
 from importlib.resources import files
 
 import numpy as np
+from aliastable import CondensedTable, Vose
 from contenders import CLASSES
 from measure import DRAWS, SIZES, Floats, check, print_table, race, zipf
-
-from aliastable import CondensedTable, Vose
 
 
 def shapes(size: int) -> dict[str, Floats]:

@@ -11,15 +11,17 @@ use crate::error::{Error, Result};
 #[inline]
 pub fn level() -> Level {
     static LEVEL: OnceLock<Level> = OnceLock::new();
-    *LEVEL.get_or_init(|| {
-        let best = Level::new();
-        match std::env::var("ALIASTABLE_SIMD").as_deref() {
-            Ok("baseline") => Level::baseline(),
-            #[cfg(target_arch = "x86_64")]
-            Ok("avx2") => best.as_avx2().map_or(best, Level::Avx2),
-            _ => best,
-        }
-    })
+    *LEVEL
+        .get_or_init(|| lower(Level::new(), &std::env::var("ALIASTABLE_SIMD").unwrap_or_default()))
+}
+
+fn lower(best: Level, limit: &str) -> Level {
+    match limit {
+        "baseline" => Level::baseline(),
+        #[cfg(target_arch = "x86_64")]
+        "avx2" => best.as_avx2().map_or(best, Level::Avx2),
+        _ => best,
+    }
 }
 
 /// Compiles an expression once for each instruction set and runs the one for [`level`].
@@ -74,4 +76,14 @@ pub fn prefetch<T>(items: &[T], index: usize) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         _mm_prefetch::<_MM_HINT_T0>(items.as_ptr().wrapping_add(index).cast());
     }
+}
+
+#[cfg(all(test, target_arch = "x86_64", not(target_feature = "sse4.2")))]
+#[test]
+fn the_limit_lowers_the_level_and_never_raises_it() {
+    let best = Level::new();
+    assert!(lower(best, "baseline").as_sse4_2().is_none());
+    assert!(lower(best, "avx2").as_avx512().is_none());
+    assert_eq!(lower(best, "avx2").as_avx2().is_some(), best.as_avx2().is_some());
+    assert!(lower(Level::baseline(), "avx2").as_avx2().is_none());
 }

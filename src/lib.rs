@@ -53,3 +53,7 @@ pub use kernel::Integer;
 pub use stream::{Source, Stream};
 pub use table::{CondensedTable, RobinHood, RowTables, SquareHistogram, Table, Vose};
 pub use weights::Weight;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/embedding.md")]
+struct EmbeddingPage;

@@ -92,7 +92,9 @@ impl<'a, S: Simd> Pass<'a, S> {
             let mut marks = 0;
             for step in 0..GROUP / lanes {
                 let at = step * lanes;
-                prefetch(out, at + OUTPUT_LEAD / WIDTH);
+                for line in 0..(lanes * WIDTH).div_ceil(64) {
+                    prefetch(out, at + (OUTPUT_LEAD + 64 * line) / WIDTH);
+                }
                 let (word, columns) =
                     (load_words(simd, &words[4 * at..][..4 * lanes]), &columns[at..][..lanes]);
                 let column = S::u32s::from_slice(simd, columns);

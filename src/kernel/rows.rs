@@ -13,7 +13,7 @@ use crate::stream::{Key, Lane};
 pub const DEAD: u64 = u64::MAX;
 
 /// How many draws ahead of its use a line is fetched.
-const LEAD: usize = 12;
+const LEAD: usize = 24;
 
 /// One alias table a row.
 pub struct Rows {

@@ -134,7 +134,13 @@ pub fn draw(table: &Table, rng: Argument) -> PyResult<usize> {
             #[inline(always)]
             |stream| table.draw(stream),
         ),
-        Some(Ok(stream)) => Ok(table.draw_at(&stream.get().key, stream.get().reserve(1)?)),
+        Some(Ok(stream)) => {
+            let (key, position) = (&stream.get().key, stream.get().reserve(1)?);
+            Ok(table.draw_with(
+                #[inline(always)]
+                |lane| key.read(lane, position),
+            ))
+        }
         Some(Err(_)) => draw_otherwise(table, rng),
     }
 }

@@ -2,6 +2,8 @@
 
 #[cfg(target_arch = "x86_64")]
 mod aes_ni;
+#[cfg(test)]
+mod dieharder;
 mod key;
 mod reader;
 

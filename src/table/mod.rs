@@ -166,14 +166,6 @@ impl Table {
         }
     }
 
-    #[inline(always)]
-    pub(crate) fn draw_at(&self, key: &Key, position: u64) -> usize {
-        self.draw_with(
-            #[inline(always)]
-            |lane| key.read(lane, position),
-        )
-    }
-
     /// The draws for the positions from `start` on.
     pub(crate) fn fill_at(&self, key: &Key, start: u64, out: Output) {
         /// Up to here, clearing a tile takes longer than drawing one by one.
