@@ -4,9 +4,8 @@ import sys
 import textwrap
 
 import pytest
-from hypothesis import HealthCheck, settings
-
 from aliastable import CondensedTable, RobinHood, SquareHistogram, Vose
+from hypothesis import HealthCheck, settings
 
 settings.register_profile(
     "seeded",

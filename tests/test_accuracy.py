@@ -6,11 +6,10 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import strategies
+from aliastable import CondensedTable, SquareHistogram, Vose
 from hypothesis import given
 from hypothesis import strategies as st
 from reference import CONDENSED, Saved, assert_fits, assert_promise, zipf
-
-from aliastable import CondensedTable, SquareHistogram, Vose
 
 
 @given(strategies.weights)

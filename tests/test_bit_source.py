@@ -10,9 +10,8 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from reference import assert_fits, zipf
-
 from aliastable import BitSource, CondensedTable, RowTables, Vose
+from reference import assert_fits, zipf
 
 SHAPES = {"coin": [1, 1], "lopsided": [0.999, 0.001], "loot": [1, 2, 5, 1, 1], "zipf": zipf(10**5)}
 BYTES = random.Random(0).randbytes(3_000_000)

@@ -2,10 +2,9 @@
 
 import inspect
 
+import aliastable
 import numpy as np
 import pytest
-
-import aliastable
 from aliastable import Stream, Table, Vose
 
 

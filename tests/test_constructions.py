@@ -5,11 +5,10 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import strategies
+from aliastable import CondensedTable, RobinHood, SquareHistogram, Vose
 from hypothesis import example, given
 from numpy.testing import assert_allclose
 from reference import Saved, zipf
-
-from aliastable import CondensedTable, RobinHood, SquareHistogram, Vose
 
 
 def test_known_answers():
@@ -82,7 +81,7 @@ def test_accept_is_the_threshold_rounded_down(alias_cls, weights):
 
 
 def test_each_class_has_its_own_arrays_alone_and_read_only(cls):
-    table = cls([1, 2, 3], labels="a b c".split())
+    table = cls([1, 2, 3], labels=["a", "b", "c"])
     assert hasattr(table, "bounds") == (cls is SquareHistogram)
     assert hasattr(table, "accept") == hasattr(table, "alias") == (cls is not CondensedTable)
     for name in ("probabilities", "labels", "accept", "alias", "bounds"):

@@ -5,11 +5,10 @@ import signal
 import dask
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
-from reference import zipf
-
 from aliastable import BitSource, CondensedTable, Stream, Vose
 from aliastable.dask import sample
+from distributed import Client, LocalCluster
+from reference import zipf
 
 TABLE = Vose(zipf(1000))
 

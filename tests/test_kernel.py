@@ -8,14 +8,13 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+import aliastable
 import numpy as np
 import pytest
+from aliastable import RowTables, Stream, Table
 from hypothesis import given
 from hypothesis import strategies as st
 from reference import WORD, Saved, key_of, lane, zipf
-
-import aliastable
-from aliastable import RowTables, Stream, Table
 
 # Between them, these take every path: a table in a register, each kind of digit look-up, and
 # tables large enough for many near-ties.

@@ -3,7 +3,6 @@ from itertools import count, islice
 
 import numpy as np
 import pytest
-
 from aliastable import Vose
 
 

@@ -3,7 +3,6 @@ from collections import Counter
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
-
 from aliastable import CondensedTable, Vose
 
 plt.switch_backend("agg")

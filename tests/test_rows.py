@@ -4,12 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import strategies
+from aliastable import RowTables, Stream, Vose
 from hypothesis import example, given
 from hypothesis import strategies as st
 from reference import Saved, assert_promise, key_of
 from scipy import sparse
-
-from aliastable import RowTables, Stream, Vose
 
 MATRIX = np.array([[0, 3, 0, 1], [0, 0, 0, 0], [2, 2, 5, 0], [0, 0, 0, 7]])
 TABLE = RowTables(MATRIX)
@@ -67,7 +66,10 @@ def test_unsorted_duplicate_and_zero_entries_keep_the_promise(rows, dtype):
         np.ma.array,
         pd.DataFrame,
         lambda matrix: matrix.astype(">f4"),
-        *(getattr(sparse, f"{name}_array") for name in "csr csc coo bsr dia dok lil".split()),
+        *(
+            getattr(sparse, f"{name}_array")
+            for name in ["csr", "csc", "coo", "bsr", "dia", "dok", "lil"]
+        ),
         sparse.csr_matrix,
         sparse.coo_matrix,
     ],

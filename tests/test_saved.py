@@ -8,11 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import strategies
+from aliastable import CondensedTable, RowTables, Table, Vose
 from hypothesis import given
 from hypothesis import strategies as st
 from reference import DEAD, Saved
-
-from aliastable import CondensedTable, RowTables, Table, Vose
 
 DATA = Path(__file__).parent / "data"
 CLONES = [copy.copy, copy.deepcopy] + [

@@ -3,11 +3,10 @@ import pickle
 
 import numpy as np
 import pytest
+from aliastable import CondensedTable, Stream, Vose
 from hypothesis import given
 from hypothesis import strategies as st
 from reference import CHILD, Saved, assert_fits, block, key_of
-
-from aliastable import CondensedTable, Stream, Vose
 
 TABLE = Vose(np.arange(1, 1001))
 

@@ -5,9 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from reference import zipf
-
 from aliastable import RowTables, Stream, Vose
+from reference import zipf
 
 IS_FREE_THREADED = sysconfig.get_config_var("Py_GIL_DISABLED")
 

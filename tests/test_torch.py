@@ -5,11 +5,10 @@ from itertools import islice
 import numpy as np
 import pytest
 import torch
+from aliastable.torch import WeightedSampler
 from reference import assert_fits
 from torch.utils.data import DataLoader
 from torchdata.stateful_dataloader import StatefulDataLoader
-
-from aliastable.torch import WeightedSampler
 
 WEIGHTS = torch.arange(100.0)
 

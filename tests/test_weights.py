@@ -13,11 +13,10 @@ import pyarrow as pa
 import pytest
 import strategies
 import torch
+from aliastable import Vose
 from hypothesis import given
 from hypothesis import strategies as st
 from reference import Saved
-
-from aliastable import Vose
 
 CLEAN = [3, 0, 1, 12]
 REAL_DTYPES = [*np.typecodes["AllInteger"], *np.typecodes["Float"]]

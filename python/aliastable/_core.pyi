@@ -115,7 +115,7 @@ class RowTables:
         cls, weights: Any, *, indptr: ArrayLike | None = None, indices: ArrayLike | None = None
     ) -> Self: ...
     @overload
-    def sample(  # type: ignore[overload-overlap]
+    def sample(
         self,
         rows: int | np.integer[Any],
         size: None = None,

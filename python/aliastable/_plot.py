@@ -43,7 +43,7 @@ def plot(table: Table, ax: Axes | None) -> Axes:
         for column, own in enumerate(accept):
             for outcome, low, high in ((column, 0, own), (alias[column], own, 1)):
                 name = names[outcome]
-                if high - low >= (0.03 * (len(name) + 1) if is_crowded else 0.08):
+                if high - low >= (0.04 * (len(name) + 1) if is_crowded else 0.08):
                     ax.text(column, (low + high) / 2, name, ha="center", va="center", **text)
     ax.set(xlim=(-0.5, count - 0.5), ylim=(0, 1), xlabel="column", ylabel="share of the column")
     return ax

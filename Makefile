@@ -1,0 +1,66 @@
+# Each target does its own set-up, in $(VENV), on a machine that has Rust and Python 3.11 or later.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+export VIRTUAL_ENV := $(abspath $(VENV))
+export PATH := $(BIN):$(PATH)
+
+CRATES := Cargo.toml examples/service/Cargo.toml fuzz/Cargo.toml
+
+.PHONY: demo test lint bench service test-packages test-free-threaded dieharder fuzz package extension
+
+demo: $(VENV)/demo.group package
+	$(BIN)/python examples/negative_sampling.py
+
+test: $(VENV)/test.group package extension
+	cargo test --locked
+	$(BIN)/pytest
+
+lint: $(VENV)/test.group package
+	for crate in $(CRATES); do \
+		cargo fmt --manifest-path $$crate --check && \
+		cargo clippy --manifest-path $$crate --all-targets --all-features -- -D warnings || exit; \
+	done
+	cargo clippy --all-targets -- -D warnings
+	RUSTDOCFLAGS="-D warnings" cargo doc --no-deps --features bridge
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+
+bench: $(VENV)/bench.group package extension
+	$(BIN)/python benches/run.py $(SECTIONS)
+
+service: package extension
+	$(BIN)/python examples/service/main.py
+
+test-packages: $(VENV)/core.group package
+	$(BIN)/pytest tests/packages.py
+
+# With PYTHON=python3.14t VENV=.venv-free, or any other free-threaded interpreter.
+test-free-threaded: $(VENV)/core.group package
+	$(BIN)/python -c "import sys; assert not sys._is_gil_enabled()"
+	$(BIN)/pytest tests/test_threads.py tests/test_processes.py tests/test_bit_source.py \
+		tests/test_stream.py tests/test_labels.py tests/test_calls.py
+
+dieharder:
+	cargo test --release --lib dieharder -- --ignored --nocapture
+
+fuzz:
+	mkdir -p fuzz/corpus/from_bytes
+	cp tests/data/*.bin fuzz/corpus/from_bytes
+	cargo +nightly fuzz run from_bytes -- -max_total_time=120
+
+package: $(VENV)/build.group
+	$(BIN)/maturin develop --release --uv --locked
+
+extension: $(VENV)/build.group
+	$(BIN)/maturin develop --release --uv --locked --manifest-path examples/service/Cargo.toml
+
+$(VENV)/%.group: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --group $*
+	touch $@
+
+$(BIN)/uv:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet uv
