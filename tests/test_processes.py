@@ -129,8 +129,12 @@ LIMITED = """
         finally:
             resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY,) * 2)
 """
-# So that malloc gives freed memory back, and the limit means the same at every step.
-STRICT_MALLOC = {"MALLOC_MMAP_THRESHOLD_": "131072", "MALLOC_ARENA_MAX": "1"}
+# So that allocators hold nothing in reserve, and the limit means the same at every step.
+STRICT_MALLOC = {
+    "MALLOC_MMAP_THRESHOLD_": "131072",
+    "MALLOC_ARENA_MAX": "1",
+    "MIMALLOC_ARENA_RESERVE": "0",
+}
 
 
 @linux_only
