@@ -98,16 +98,28 @@ impl Pool {
         for (_, out) in out.pieces(draws.len()) {
             for draw in &mut draws[..out.len()] {
                 left -= 1;
-                *draw = loop {
-                    self.top_up(reader, left as f64 * masses.fewest_bits)?;
-                    if let Some(outcome) = self.state.draw(masses) {
-                        break outcome;
-                    }
-                };
+                *draw = self.draw(reader, masses, left as f64 * masses.fewest_bits)?;
             }
             out.store(&draws);
         }
         Ok(())
+    }
+
+    #[inline]
+    fn draw(
+        &mut self,
+        reader: &mut dyn Read,
+        masses: &Cumulative,
+        later_bits: f64,
+    ) -> io::Result<u32> {
+        // Random bytes need a second try less than once in 2^41.
+        for _ in 0..8 {
+            self.top_up(reader, later_bits)?;
+            if let Some(outcome) = self.state.draw(masses) {
+                return Ok(outcome);
+            }
+        }
+        Err(io::Error::new(io::ErrorKind::InvalidData, "the source's bytes are stuck, not random"))
     }
 
     /// Widens the state to over 2^120 values. It is as uniform after a failed read as before.

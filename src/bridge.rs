@@ -109,6 +109,7 @@ impl From<Table> for SharedTable {
     }
 }
 
+/// A generator that panics here aborts the process, since a panic cannot cross the C ABI.
 impl Distribution<usize> for SharedTable {
     fn sample<R: rand::Rng + ?Sized>(&self, rng: &mut R) -> usize {
         self.draw_with(lanes_of(rng))

@@ -58,7 +58,8 @@ pub fn collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
 fn with_huge_pages<T>(items: Vec<T>) -> Vec<T> {
     #[cfg(target_os = "linux")]
     if items.capacity() * size_of::<T>() >= 1 << 21 {
-        let start = items.as_ptr().map_addr(|address| address & !4095);
+        // A multiple of any size that ordinary pages have.
+        let start = items.as_ptr().map_addr(|address| address.next_multiple_of(1 << 16));
         let bytes = items.as_ptr().wrapping_add(items.capacity()).addr() - start.addr();
         // SAFETY: this advice changes no byte of any page, and a refusal does no harm.
         unsafe { libc::madvise(start.cast_mut().cast(), bytes, libc::MADV_HUGEPAGE) };

@@ -120,6 +120,13 @@ def test_a_reader_cannot_draw_from_its_own_source(size):
         table.sample(size, rng=source)
 
 
+def test_a_stuck_device_and_a_reader_that_stops_are_errors():
+    with pytest.raises(OSError, match="stuck"):
+        Vose([1, 1, 1]).sample(rng=BitSource(lambda count: b"\xff" * count))
+    with pytest.raises(RuntimeError, match="StopIteration"):
+        list(Vose([1, 1]).draws(rng=BitSource(lambda count: next(iter(())))))
+
+
 def test_refusals():
     source = BitSource(os.urandom)
     for misuse in (pickle.dumps, copy.copy, lambda s: RowTables([[1]]).sample(0, rng=s)):

@@ -101,9 +101,19 @@ def test_lookup_arguments(cls):
     for u in (1.0, 1, -1e-300, np.nan, 10**400, np.r_[np.zeros(600_000), 1]):
         with pytest.raises(ValueError, match=r"u must be in \[0, 1\)"):
             table.lookup(u)
-    for u in (np.float32(0.5), np.zeros(2, np.float32), np.zeros(2, int), "0.5", None):
+    for u in (
+        np.float32(0.5),
+        [0.5, np.float32(0.5)],
+        np.zeros(2, np.float32),
+        np.zeros(2, int),
+        "0.5",
+        None,
+    ):
         with pytest.raises(TypeError, match="float64"):
             table.lookup(u)
+    with pytest.raises(ValueError, match="is 2 at position 1"):
+        table.lookup([0.5, 2.0])
+    assert table.lookup(np.frombuffer(b"x", float, offset=1)).shape == (0,)
     with pytest.raises(ValueError, match="masked"):
         table.lookup(np.ma.array([0.5], mask=True))
 

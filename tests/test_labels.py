@@ -1,4 +1,6 @@
+import gc
 import sys
+import weakref
 from itertools import count, islice
 
 import numpy as np
@@ -45,6 +47,29 @@ def test_choices_hold_their_own_references():
     assert sys.getrefcount(label) == before
 
 
+def test_a_node_that_is_a_label_of_its_own_table_is_freed_once_nobody_has_the_labels(cls):
+    class Node: ...
+
+    node = Node()
+    node.items = (table := cls([1], labels=[node])).draws()
+    reference, labels = weakref.ref(node), table.labels
+    del node, table
+    gc.collect()
+    assert next(labels[0].items) is reference()
+    del labels
+    gc.collect()
+    assert reference() is None
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_the_base_of_the_labels_is_no_way_in():
+    table = Vose([0, 0, 1], labels=np.array([5, 6, 7]))
+    with pytest.raises(ValueError):
+        table.labels.base.resize(1)
+    table.labels.base.dtype = np.int8
+    assert table.choice(2).tolist() == [7, 7]
+
+
 def test_without_labels_choice_gives_indices(cls):
     table = cls([1, 2, 3])
     assert table.labels is None
@@ -77,6 +102,7 @@ def test_dict_keys_are_not_taken_for_a_set():
         ("ab", TypeError),
         (b"ab", TypeError),
         ({1, 2}, TypeError),
+        ({0: "cat", 1: "dog"}, TypeError),
         (2, TypeError),
     ],
 )

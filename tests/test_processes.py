@@ -106,6 +106,47 @@ def test_a_signal_ends_a_long_call_part_way(run_python, call):
     assert run_python(code) == "True 1"
 
 
+@linux_only
+@pytest.mark.parametrize("call", ["table.sample, rng=Stream(1)", "table.sample, 5"])
+def test_a_child_forked_during_another_threads_first_draw_does_not_hang(run_python, call):
+    """One-time set-up lets go of the GIL while it holds a lock. The fork aims at that moment."""
+    code = f"""
+        import functools, os, signal, sys, threading
+        from aliastable import Stream, Vose
+
+        table, started = Vose([1, 2]), threading.Event()
+        draw = functools.partial({call})
+        sys.setswitchinterval(1000)
+        threading.Thread(target=lambda: (started.set(), sum(range(10**6)), draw())).start()
+        started.wait()
+        sum(range(10**6))
+        if (child := os.fork()) == 0:
+            signal.alarm(5)
+            draw()
+            os._exit(0)
+        print(os.waitpid(child, 0)[1])
+    """
+    assert run_python(code) == "0"
+
+
+def test_a_bit_source_at_shutdown_does_not_panic(run_python):
+    code = """
+        import os
+        from aliastable import BitSource, Vose
+
+        class Last:
+            def __del__(self, table=Vose([1, 2]), source=BitSource(os.urandom), write=os.write):
+                try:
+                    table.sample(50_000, rng=source)
+                except RuntimeError:
+                    pass
+                write(1, b"no panic")
+
+        last = Last()
+    """
+    assert run_python(code) == "no panic"
+
+
 LIMITED = """
     import os, pickle, resource, sys
     import numpy as np

@@ -1,7 +1,9 @@
+from datetime import date
 from fractions import Fraction
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import strategies
 from aliastable import RowTables, Stream, Vose
@@ -62,6 +64,7 @@ def test_unsorted_duplicate_and_zero_entries_keep_the_promise(rows, dtype):
     "form",
     [
         np.ndarray.tolist,
+        iter,
         np.asfortranarray,
         np.ma.array,
         pd.DataFrame,
@@ -98,6 +101,16 @@ def test_duplicates_neither_wrap_nor_hide_a_negative(form):
         ([[1, 2], [3, -4]], None, None, ValueError, "row 1, column 1 is negative"),
         ([[1, "2"], [3, 4]], None, None, TypeError, "row 0, column 1 is text"),
         (np.ma.array(MATRIX, mask=MATRIX == 5), None, None, ValueError, "row 2, column 2 is mask"),
+        ([np.array([1, 2], "M8[ns]")], None, None, TypeError, "row 0, column 0 is a date"),
+        (
+            pl.DataFrame({"a": [1], "b": [date.min]}),
+            None,
+            None,
+            TypeError,
+            "row 0, column 1 .* date",
+        ),
+        ([{3: 1.0}], None, None, TypeError, "mapping"),
+        ({0: [1]}, None, None, TypeError, "dict"),
         ([[1, 2], [3]], None, None, ValueError, "two-dimensional"),
         ([1, 2], None, None, ValueError, "two-dimensional"),
         (np.broadcast_to(1.0, (1, 2**31)), None, None, ValueError, "limit"),
@@ -123,6 +136,11 @@ def test_duplicates_neither_wrap_nor_hide_a_negative(form):
 def test_bad_matrices(weights, indptr, indices, error, message):
     with pytest.raises(error, match=message):
         RowTables(weights, indptr=indptr, indices=indices)
+
+
+def test_repeated_edges_of_a_boolean_matrix_count_once():
+    edges = sparse.coo_array(([True] * 3, ([0, 0, 0], [0, 0, 1])))
+    assert RowTables(edges).to_bytes() == RowTables(edges.toarray()).to_bytes()
 
 
 def test_shapes():
@@ -154,6 +172,9 @@ def test_dead_ends_take_their_positions():
         ([-2], {"empty": -1}, IndexError, "row -2"),
         (2**70, {}, IndexError, "out of range"),
         (np.array([2**64 - 1], "u8"), {"empty": -1}, IndexError, "out of range"),
+        ([2**63, 0], {}, IndexError, "out of range"),
+        (pl.Series([0, None]), {}, TypeError, "position 1"),
+        ([np.ma.array([0, 2], mask=[0, 1])], {}, ValueError, "masked"),
         ([0.0], {}, TypeError, "rows"),
         (np.array([True]), {}, TypeError, "rows"),
         (np.ma.array([0], mask=True), {}, ValueError, "masked"),

@@ -141,6 +141,19 @@ def test_a_stateful_loader_resumes_anywhere(workers, count, stop):
     assert items(after) == third
 
 
+@pytest.mark.filterwarnings("ignore:.*set_vital.*")
+@pytest.mark.parametrize("workers", [0, 2])
+@pytest.mark.parametrize("batches", [1, None])
+def test_a_later_epoch_set_after_a_stateful_loader_was_loaded_is_used(workers, batches):
+    before, after = (
+        StatefulDataLoader(range(100), 4, sampler=sampler(14), num_workers=workers) for _ in "ab"
+    )
+    items(islice(iter(before), batches))
+    after.load_state_dict(before.state_dict())
+    after.sampler.set_epoch(2)
+    assert items(after) == epochs(14)[2]
+
+
 def test_more_weights_than_multinomial_takes():
     weights = np.zeros(2**25, np.float32)
     weights[[5, -1]] = 1
@@ -169,6 +182,11 @@ def test_an_epoch_is_never_held_whole():
 def test_bad_arguments(arguments, error, name):
     with pytest.raises(error, match=name):
         sampler(**arguments)
+
+
+def test_keys_are_not_dropped_in_silence():
+    with pytest.raises(TypeError, match="mapping"):
+        WeightedSampler({5: 1, 9: 1}, 6)
 
 
 def test_states_that_do_not_fit_are_refused():

@@ -1,11 +1,13 @@
 """Weights as people hold them give the table of a clean array, or an error that says why not."""
 
 import array
+import datetime
 import math
 from collections import Counter, deque
 from decimal import Decimal
 from fractions import Fraction
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -17,6 +19,7 @@ from aliastable import Vose
 from hypothesis import given
 from hypothesis import strategies as st
 from reference import Saved
+from scipy import sparse
 
 CLEAN = [3, 0, 1, 12]
 REAL_DTYPES = [*np.typecodes["AllInteger"], *np.typecodes["Float"]]
@@ -66,6 +69,7 @@ FORMS = {
     "polars decimal": lambda w: pl.Series(w).cast(pl.Decimal(10, 2)),
     "arrow": lambda w: pa.array([9, *w])[1:],
     "arrow chunks": lambda w: pa.chunked_array([w[:1], w[1:]]),
+    "dask": da.from_array,
     "tensor": torch.tensor,
     "bfloat16": lambda w: torch.tensor(w, dtype=torch.bfloat16),
     "gradient": lambda w: torch.tensor(w, dtype=torch.float32, requires_grad=True),
@@ -140,11 +144,14 @@ REFUSED = [
     ([1, Fraction(1, 10**400)], ValueError, "position 1 .* rescale"),
     ([Decimal("1e-323"), Decimal("1.2e-323")], ValueError, "position 0 .* rescale"),
     ({"a": 1, "b": -2}, ValueError, r"position 1 \(label 'b'\) is negative"),
-    (pd.Series([1, None], ["a", "b"], "Int64"), (TypeError, ValueError), "1 .*'b'.* missing"),
+    (pd.Series([1, None], ["a", "b"], "Int64"), TypeError, "1 .*'b'.* missing"),
     (pd.Series([True, None], dtype="boolean"), TypeError, "position 1 .* missing"),
     (pd.Series(["1", "2"]), TypeError, "position 0 .* text"),
-    (pl.Series([1, None]), ValueError, "position 1 .* missing"),
-    (pa.array([1, None]), ValueError, "position 1 .* missing"),
+    (pl.Series([1, None]), TypeError, "position 1 .* missing"),
+    (pa.array([1, None]), TypeError, "position 1 .* missing"),
+    (pa.chunked_array([pa.array([7, None, 9]).dictionary_encode()]), TypeError, "1 .* missing"),
+    (da.ma.masked_greater(da.arange(3), 1), ValueError, "position 2 is masked"),
+    (sparse.dok_array(np.arange(3)), TypeError, "sparse"),
     (np.ma.array([1, 2, -3], mask=[0, 1, 0]), ValueError, "position 1 is masked"),
     (np.ma.array([1, 2], object, mask=[0, 1]), ValueError, "position 1 is masked"),
     (np.array([1, 2], complex), TypeError, "position 0 is complex"),
@@ -200,3 +207,24 @@ def test_keys_are_labels_unless_overridden():
     pairs = pd.MultiIndex.from_tuples([("a", 1), ("b", 2)])
     assert Vose(pd.Series([0, 1], index=pairs)).choice() == ("b", 2)
     assert Vose({"a": 0, "b": 1}, labels=pd.Series(["x", "y"], index=["b", "a"])).choice() == "y"
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        lambda ids: pd.Series(ids, dtype="Int64"),
+        lambda ids: pd.Categorical(pd.array(ids, "Int64")),
+        pl.Series,
+        pa.array,
+        lambda ids: pa.chunked_array([pa.array(ids).dictionary_encode()]),
+    ],
+)
+def test_a_null_among_labels_changes_no_other_label(column):
+    first, null, last = Vose([1, 1, 1], labels=column([2**53 + 1, None, 2**53 + 5])).labels
+    assert (int(first), pd.isna(null), int(last)) == (2**53 + 1, True, 2**53 + 5)
+
+
+@pytest.mark.parametrize("column", [pd.Series, pl.Series, pa.array])
+def test_labels_keep_their_time_zone(column):
+    moment = datetime.datetime(2020, 1, 1, tzinfo=datetime.UTC)
+    assert Vose([1], labels=column([moment])).choice().isoformat() == moment.isoformat()

@@ -11,8 +11,13 @@ from numpy.typing import DTypeLike, NDArray
 
 def as_array(container: Any) -> NDArray[Any] | None:
     """The array behind `container`, with its mask if it has one; None if it must be iterated."""
+    if hasattr(type(container), "__dask_graph__"):
+        # Its `__array__` would drop a mask.
+        container = container.compute()
     if isinstance(container, np.ndarray):
         return container if np.ma.is_masked(container) else np.asarray(container)
+    if (items := _items_numpy_would_change(container)) is not None:
+        return np.fromiter(items, object, len(items))
     if hasattr(type(container), "requires_grad"):
         # A tensor's `__array__` refuses gradients, and floats that NumPy lacks, such as bfloat16.
         container = container.detach()
@@ -27,6 +32,25 @@ def as_array(container: Any) -> NDArray[Any] | None:
     return np.asarray(buffer)
 
 
+def _items_numpy_would_change(column: Any) -> list[Any] | None:
+    """The items of a column with nulls or a time zone, neither of which NumPy has.
+
+    To make room for a null, `__array__` rounds integers to floats or, on an Arrow dictionary, puts
+    another entry in its place.
+    """
+    kind = type(column)
+    if hasattr(kind, "to_pylist") and hasattr(kind, "null_count"):  # Arrow
+        would_change = column.null_count or getattr(column.type, "tz", None)
+        return column.to_pylist() if would_change else None
+    if hasattr(kind, "to_list") and hasattr(kind, "null_count"):  # Polars
+        would_change = column.null_count() or getattr(column.dtype, "time_zone", None)
+        return column.to_list() if would_change else None
+    if hasattr(kind, "isna") and hasattr(kind, "dtype"):  # pandas
+        would_change = not isinstance(column.dtype, np.dtype) and column.isna().any()
+        return list(column.astype(object)) if would_change else None
+    return None
+
+
 def packed(array: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
     """`array` as Rust reads it: plain, contiguous, aligned and native. Copies only if it must."""
     return np.require(array, dtype, ["C", "A", "E"])
@@ -37,14 +61,18 @@ def refuse_text_and_sets(name: str, container: object) -> None:
     if isinstance(container, str | bytes):
         raise TypeError(f"{name} must be a sequence or an array, not text ({kind})")
     if isinstance(container, Set) and not isinstance(container, MappingView):
-        raise TypeError(f"{name} cannot be a {kind}: a set has no order")
+        raise TypeError(
+            f"{name} cannot be a {kind}: a set has no order; if this one has, pass list({name})"
+        )
 
 
-def unmasked(name: str, container: Any) -> NDArray[Any]:
-    """Any array or nested sequence as an array, unless an entry is masked."""
+def unmasked(name: str, container: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    """Any array as it is, or a nested sequence as `dtype`, unless an entry is masked."""
     array = as_array(container)
     if array is None:
-        return np.asarray(container)
+        items = container if isinstance(container, list | tuple) else ()
+        has_masks = np.ma.MaskedArray in set(map(type, items))
+        array = (np.ma.array if has_masks else np.array)(container, dtype)
     if np.ma.is_masked(array):
         position = np.ma.getmaskarray(array).argmax()
         raise ValueError(f"{name} is masked at position {position}")
@@ -53,20 +81,33 @@ def unmasked(name: str, container: Any) -> NDArray[Any]:
 
 def integers(name: str, container: Any) -> NDArray[Any]:
     """`container` as an array of an integer dtype; OverflowError if none holds it."""
-    array = unmasked(name, container)
+    # A sequence goes by way of objects, since NumPy takes some mixes of integers for floats.
+    array = unmasked(name, container, object)
     if array.dtype.kind in "iu":
         return array
     if array.size and array.dtype.kind != "O":
         raise TypeError(f"{name} must be integers, not {array.dtype}")
+    if not {int, np.int64}.issuperset(map(type, array.flat)):
+        for position, item in enumerate(array.flat):
+            if not is_integer(item):
+                raise TypeError(f"{name} must be integers, but has {item!r} at position {position}")
+    return np.fromiter(map(operator.index, array.flat), np.int64).reshape(array.shape)
+
+
+def is_integer(value: Any) -> bool:
+    """A bool is more likely a slip than a number."""
     try:
-        return np.fromiter(map(operator.index, array.flat), np.int64).reshape(array.shape)
-    except TypeError as error:
-        raise TypeError(f"{name} must be integers: {error}") from None
+        operator.index(value)
+    except TypeError:
+        return False
+    return not isinstance(value, bool)
 
 
 def uniforms(u: Any) -> NDArray[np.float64]:
     """The argument of `Table.lookup`."""
     array = unmasked("u", u)
+    if isinstance(u, list | tuple) and {np.float16, np.float32} & set(map(type, u)):
+        array = array.astype(np.float32)
     if (array.dtype.kind, array.dtype.itemsize) != ("f", 8):
         raise TypeError(
             f"u must be float64, not {array.dtype}: it needs bits for both the column and the coin"

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self, SupportsIndex, TypeAlias, TypeVar, final, overload
 
 import numpy as np
@@ -39,7 +39,7 @@ class Table:
         rng: _Rng = None,
         dtype: DTypeLike | None = None,
         out: None = None,
-        threads: int | None = None,
+        threads: SupportsIndex | None = None,
     ) -> int: ...
     @overload
     def sample(
@@ -49,7 +49,7 @@ class Table:
         rng: _Rng = None,
         dtype: DTypeLike | None = None,
         out: None = None,
-        threads: int | None = None,
+        threads: SupportsIndex | None = None,
     ) -> NDArray[np.integer[Any]]: ...
     @overload
     def sample(
@@ -59,19 +59,21 @@ class Table:
         rng: _Rng = None,
         dtype: DTypeLike | None = None,
         out: _Out,
-        threads: int | None = None,
+        threads: SupportsIndex | None = None,
     ) -> _Out: ...
     @overload
-    def choice(self, size: None = None, *, rng: _Rng = None, threads: int | None = None) -> Any: ...
+    def choice(
+        self, size: None = None, *, rng: _Rng = None, threads: SupportsIndex | None = None
+    ) -> Any: ...
     @overload
     def choice(
-        self, size: _Size, *, rng: _Rng = None, threads: int | None = None
+        self, size: _Size, *, rng: _Rng = None, threads: SupportsIndex | None = None
     ) -> NDArray[Any]: ...
     def draws(self, *, rng: _Rng = None) -> Iterator[Any]: ...
     @overload
     def lookup(self, u: float) -> int: ...
     @overload
-    def lookup(self, u: NDArray[np.float64]) -> NDArray[np.int64]: ...
+    def lookup(self, u: NDArray[np.float64] | Sequence[float]) -> NDArray[np.int64]: ...
     @property
     def probabilities(self) -> NDArray[np.float64]: ...
     @property
@@ -80,7 +82,7 @@ class Table:
     def nbytes(self) -> int: ...
     def to_bytes(self) -> bytes: ...
     @staticmethod
-    def from_bytes(data: Buffer, *, labels: Any = None) -> Table: ...
+    def from_bytes(data: Buffer | NDArray[Any], *, labels: Any = None) -> Table: ...
     def plot(self, ax: Axes | None = None) -> Axes: ...
     def __len__(self) -> int: ...
 
@@ -121,10 +123,10 @@ class RowTables:
         size: None = None,
         *,
         rng: _Positions = None,
-        empty: int | None = None,
+        empty: SupportsIndex | None = None,
         dtype: DTypeLike | None = None,
         out: None = None,
-        threads: int | None = None,
+        threads: SupportsIndex | None = None,
     ) -> int: ...
     @overload
     def sample(
@@ -133,14 +135,14 @@ class RowTables:
         size: _Size | None = None,
         *,
         rng: _Positions = None,
-        empty: int | None = None,
+        empty: SupportsIndex | None = None,
         dtype: DTypeLike | None = None,
         out: NDArray[np.integer[Any]] | None = None,
-        threads: int | None = None,
+        threads: SupportsIndex | None = None,
     ) -> NDArray[np.integer[Any]]: ...
     @property
     def nbytes(self) -> int: ...
     def to_bytes(self) -> bytes: ...
     @staticmethod
-    def from_bytes(data: Buffer) -> RowTables: ...
+    def from_bytes(data: Buffer | NDArray[Any]) -> RowTables: ...
     def __len__(self) -> int: ...

@@ -1,6 +1,6 @@
 """Labels as people hold them, as one read-only array."""
 
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable, Mapping, Sized
 from itertools import islice
 from typing import Any
 
@@ -13,12 +13,14 @@ from ._arrays import as_array, refuse_text_and_sets, unmasked
 def read(labels: Any, count: int) -> NDArray[Any]:
     """The table's own copy of `count` labels. What is not an array keeps its objects."""
     refuse_text_and_sets("labels", labels)
+    if isinstance(labels, Mapping):
+        raise TypeError("labels are matched by position: pass a mapping's keys() or values()")
     array = as_array(labels)
     if array is not None:
         if array.ndim != 1:
             raise ValueError(f"labels must be one-dimensional, not of shape {array.shape}")
         _check_length(len(array), count)
-        array = unmasked("labels", array).copy()
+        array = np.array(unmasked("labels", array))
     elif isinstance(labels, Iterable):
         if isinstance(labels, Sized):
             _check_length(len(labels), count)

@@ -51,4 +51,5 @@ def plot(table: Table, ax: Axes | None) -> Axes:
 
 def _name(label: object) -> str:
     text = " ".join(str(label).split())
-    return text if len(text) <= 16 else text[:15] + "…"
+    # Both ends, since names tend to share a beginning and dates an end.
+    return text if len(text) <= 20 else f"{text[:10]}…{text[-9:]}"

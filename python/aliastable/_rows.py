@@ -1,6 +1,6 @@
 """Matrices and row ids as people hold them, as the flat arrays that `RowTables` takes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,11 +39,12 @@ def row_ids(rows: Any) -> NDArray[np.int64]:
 
 def _dense(weights: Any) -> Matrix:
     refuse_text_and_sets("weights", weights)
-    array = as_array(weights)
+    # A Polars frame's `__array__` would turn dates into numbers.
+    has_dates = hasattr(type(weights), "iter_rows") and any(t.is_temporal() for t in weights.dtypes)
+    array = None if has_dates else as_array(weights)
     if array is None:
-        # As objects, so that NumPy neither parses nor makes text; masked, so that rows keep masks.
-        array = np.ma.array(weights, dtype=object)
-    _check_dimensions(array.shape)
+        array = _stack(weights.iter_rows() if has_dates else weights)
+    _check_dimensions(array.ndim)
     rows, width = array.shape
     if width > LIMIT:
         raise ValueError("too many weights in a row: the limit is 2**31 - 1 outcomes")
@@ -55,8 +56,29 @@ def _dense(weights: Any) -> Matrix:
         raise bad.at("row {}, column {}".format(*divmod(bad.position, width))) from None
 
 
+def _stack(rows: Any) -> Floats:
+    """A sequence of rows, each read as a table's weights are."""
+    if isinstance(rows, Mapping) or not isinstance(rows, Iterable):
+        raise TypeError(f"weights must be a matrix, not {type(rows).__name__}")
+    stacked: list[Floats] = []
+    for number, row in enumerate(rows):
+        if isinstance(row, Mapping):
+            raise TypeError(f"row {number} is a mapping; pass its keys as indices, with indptr")
+        if not isinstance(row, Iterable):
+            _check_dimensions(1)
+        try:
+            stacked.append(flat(row))
+        except BadWeight as bad:
+            raise bad.at(f"row {number}, column {bad.position}") from None
+        _check_dimensions(2 if len(stacked[-1]) == len(stacked[0]) else 1)
+    return np.stack(stacked) if stacked else np.empty((0, 0))
+
+
 def _sparse(matrix: Any) -> Matrix:
-    _check_dimensions(matrix.shape)
+    _check_dimensions(matrix.ndim)
+    if matrix.dtype == bool:
+        # True and True are True, as in every other form of this matrix.
+        matrix = matrix.tocoo().tocsr()
     if matrix.format == "csr":
         stored = slice(matrix.indptr[-1])
         return _compressed(matrix.data[stored], matrix.indptr, matrix.indices[stored])
@@ -98,9 +120,8 @@ def _flat_integers(name: str, container: Any) -> NDArray[Any]:
     return array
 
 
-def _check_dimensions(shape: tuple[int, ...]) -> None:
-    if len(shape) != 2:
+def _check_dimensions(count: int) -> None:
+    if count != 2:
         raise ValueError(
-            f"weights must be two-dimensional, not of shape {shape}; "
-            "for rows of different lengths, pass them flat with indptr"
+            "weights must be two-dimensional; pass rows of different lengths flat, with indptr"
         )

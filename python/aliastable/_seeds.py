@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.random import BitGenerator, Generator, SeedSequence
 
+from ._arrays import is_integer
+
 
 def seed_limbs(seed: Any, name: str = "seed", others: str = " or a SeedSequence") -> list[int]:
     if isinstance(seed, SeedSequence):
         return [int(limb) for limb in seed.generate_state(2, np.uint64)]
-    if isinstance(seed, bool) or not hasattr(seed, "__index__") or np.ndim(seed):
-        raise TypeError(f"{name} must be a non-negative int{others}, not {type(seed).__name__}")
+    if not is_integer(seed):
+        found = f"{type(seed).__module__}.{type(seed).__name__}".removeprefix("builtins.")
+        raise TypeError(f"{name} must be a non-negative int{others}, not {found}")
     number = operator.index(seed)
     if number < 0:
         raise ValueError(f"{name} must not be negative")

@@ -36,6 +36,8 @@ class BadWeight(Exception):
 def read(weights: Any, labels: Any) -> tuple[Floats, NDArray[Any] | None]:
     """The arguments of a table's constructor."""
     _check_length(weights)
+    if hasattr(type(weights), "tocoo"):
+        raise TypeError("weights cannot be sparse: pass toarray(), or use RowTables for a matrix")
     is_series = hasattr(weights, "__array__") and hasattr(weights, "keys")
     if labels is None and (is_series or isinstance(weights, Mapping)):
         labels = weights.keys()
@@ -148,7 +150,7 @@ def _not_real(item: Any) -> str | None:
     if isinstance(item, str | bytes):
         return "is text, which is not parsed into a number"
     if isinstance(item, Sized):
-        return "is itself a sequence; for one table a row, use RowTables"
+        return "is itself a sequence; for pairs use dict(), and for one table a row RowTables"
     return f"is of type {type(item).__name__}, not a real number"
 
 

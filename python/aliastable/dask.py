@@ -2,7 +2,7 @@
 
 import copy
 import math
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -20,7 +20,7 @@ __all__ = ["sample"]
 
 def sample(
     table: Table,
-    size: int | tuple[int, ...],
+    size: SupportsIndex | tuple[SupportsIndex, ...],
     *,
     chunks: Any = "auto",
     rng: Any = None,

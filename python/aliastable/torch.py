@@ -5,10 +5,11 @@ import operator
 from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any
+from typing import Any, SupportsIndex
 
 from numpy.random import SeedSequence
 
+from ._arrays import is_integer
 from ._core import Stream, Vose
 from ._extras import needs
 
@@ -38,7 +39,7 @@ class WeightedSampler(Sampler[int]):
     def __init__(
         self,
         weights: Any,
-        num_samples: int,
+        num_samples: SupportsIndex,
         *,
         seed: int | None = None,
         rank: int | None = None,
@@ -59,11 +60,14 @@ class WeightedSampler(Sampler[int]):
             raise ValueError("seed must be given with several ranks, and be the same on all")
 
         self._length = -(-_at_least(1, "num_samples", num_samples) // self._world_size)
+        if isinstance(weights, Mapping):
+            raise TypeError("weights cannot be a mapping: give one for each item of the dataset")
         self._table = Vose(weights)
         if seed is None:
             seed = int(torch.randint(2**63 - 1, (), device="cpu"))
         self._seed = _at_least(0, "seed", seed)
         self._pass = _Pass(epoch=0)
+        self._epoch_before_load = 0
 
     def __len__(self) -> int:
         return self._length
@@ -81,9 +85,10 @@ class WeightedSampler(Sampler[int]):
         """The place in the epoch: after the items handed out, or after the first `consumed`.
 
         A plain `DataLoader` with workers reads ahead, so tell it how many items of this epoch this
-        rank has really used. `StatefulDataLoader` needs no help.
+        rank has really used. `StatefulDataLoader(sampler=...)` needs no help.
         """
         handed_out = self._pass.drawn - operator.length_hint(self._pass.waiting)
+        finished = self._pass.finished and consumed is None
         consumed = handed_out if consumed is None else _at_least(0, "consumed", consumed)
         if consumed > handed_out:
             raise ValueError(f"consumed is {consumed}, but this epoch has given only {handed_out}")
@@ -91,7 +96,7 @@ class WeightedSampler(Sampler[int]):
             "seed": self._seed,
             "epoch": self._pass.epoch,
             "consumed": consumed,
-            "finished": self._pass.finished and consumed == self._length,
+            "finished": finished,
             **self._layout(),
         }
 
@@ -103,6 +108,7 @@ class WeightedSampler(Sampler[int]):
         seed, epoch, consumed = (
             _at_least(0, name, state_dict[name]) for name in ("seed", "epoch", "consumed")
         )
+        self._epoch_before_load = 0 if self._pass.begun else self._pass.epoch
         self._pass = _Pass(epoch, min(consumed, self._length), bool(state_dict["finished"]))
         self._seed = seed
 
@@ -156,13 +162,17 @@ class _Items(chain[int]):
         return {"begun": inspect.getgeneratorstate(self._chunks) != inspect.GEN_CREATED}
 
     def load_state_dict(self, state_dict: Mapping[str, bool]) -> None:
-        if state_dict["begun"] and self._sampler._pass.drawn == len(self._sampler):
-            self._sampler._pass.finished = True
+        sampler = self._sampler
+        if state_dict["begun"] and sampler._pass.drawn == len(sampler):
+            sampler._pass.finished = True
             self._chunks.close()
+        # The loader loads as late as this, after a `set_epoch` that was meant to come second.
+        if sampler._epoch_before_load > sampler._pass.epoch:
+            sampler.set_epoch(sampler._epoch_before_load)
 
 
 def _at_least(least: int, name: str, value: Any) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
+    if not is_integer(value):
         raise TypeError(f"{name} must be an int, not {type(value).__name__}")
     if value < least:
         raise ValueError(f"{name} must be at least {least}, not {value}")

@@ -2,8 +2,9 @@
 //!
 //! rust-numpy's own borrows take a global lock, and its constructors panic when memory runs out.
 //!
-//! As in NumPy's own loops, nothing stops another Python thread from writing to an array that is
-//! in use here. No `unsafe` relies on an array's contents, so that garbles numbers and no more.
+//! As in NumPy's own loops, nothing stops another Python thread from writing to the caller's array
+//! while it is in use here. No `unsafe` relies on the numbers in it, so they come out garbled and no
+//! worse. Like NumPy, we trust that nobody frees its memory with `resize(refcheck=False)`.
 
 use std::ptr::null_mut;
 use std::slice;
@@ -47,7 +48,11 @@ pub fn empty<'py>(dtype: Bound<'py, PyArrayDescr>, shape: &[usize]) -> PyResult<
 pub fn as_slice<'a, T: Element + bytemuck::Pod>(object: &'a Bound<PyAny>) -> Option<&'a [T]> {
     let array = object.cast_exact::<PyUntypedArray>().ok()?;
     let has_dtype = array.dtype().is_equiv_to(&T::get_dtype(object.py()));
-    bytemuck::try_cast_slice(has_dtype.then(|| as_bytes(array))??).ok()
+    match has_dtype.then(|| as_bytes(array))?? {
+        // NumPy calls an empty array aligned wherever it points.
+        [] => Some(&[]),
+        bytes => bytemuck::try_cast_slice(bytes).ok(),
+    }
 }
 
 /// The items of an array that the package's Python code has put in shape.
@@ -63,7 +68,7 @@ pub fn changed() -> PyErr {
 /// The memory of an array, if it is C-contiguous.
 #[inline]
 pub fn as_bytes<'a>(array: &'a Array) -> Option<&'a [u8]> {
-    // SAFETY: `extent` gives the array's own memory, which lives as long as the reference.
+    // SAFETY: this is the array's own memory, which NumPy does not resize while we refer to it.
     extent(array).map(|(start, len)| unsafe { slice::from_raw_parts(start, len) })
 }
 

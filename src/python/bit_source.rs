@@ -2,11 +2,11 @@
 
 use std::io::{self, Read};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, TryLockError};
+use std::time::Duration;
 
 use pyo3::exceptions::{PyEOFError, PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::sync::MutexExt;
 use pyo3::{PyTraverseError, PyVisit};
 
 use super::call::{detach_if_long, wrong_type};
@@ -85,9 +85,17 @@ impl PyBitSource {
                 "a BitSource's reader cannot draw from that source",
             ));
         }
-        // Waiting must free the GIL, which the holder may need for `read`.
-        let wait = |_| Python::attach(|py| self.pool.lock_py_attached(py));
-        let mut pool = self.pool.try_lock().or_else(wait).unwrap_or_else(PoisonError::into_inner);
+        let mut pool = loop {
+            match self.pool.try_lock() {
+                Ok(pool) => break pool,
+                Err(TryLockError::Poisoned(poisoned)) => break poisoned.into_inner(),
+                // Waiting must answer Ctrl-C and free the GIL, which the holder needs for `read`.
+                Err(TryLockError::WouldBlock) => attached(|py| {
+                    py.detach(|| std::thread::sleep(Duration::from_micros(100)));
+                    py.check_signals()
+                })?,
+            }
+        };
         self.holder.store(thread, Relaxed);
         let result = pool.fill(&mut &*self, masses, out);
         self.holder.store(0, Relaxed);
@@ -119,6 +127,12 @@ impl PyBitSource {
 impl Read for &PyBitSource {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         // PyO3 unwraps the exception again. As `Other`, no exception is taken for a call to retry.
-        Python::attach(|py| self.call_reader(py, buffer)).map_err(io::Error::other)
+        attached(|py| self.call_reader(py, buffer)).map_err(io::Error::other)
     }
+}
+
+fn attached<T>(run: impl FnOnce(Python) -> PyResult<T>) -> PyResult<T> {
+    Python::try_attach(run).unwrap_or_else(|| {
+        Err(PyRuntimeError::new_err("cannot read from a BitSource while Python shuts down"))
+    })
 }

@@ -64,6 +64,7 @@ pub fn integer(name: &str, value: &Bound<PyAny>) -> PyResult<i64> {
         Err::<_, PyErr>(error) if error.is_instance_of::<PyOverflowError>(value.py()) => {
             Err(PyValueError::new_err(format!("{name} is out of range: its size is 2**63 or more")))
         }
+        _ if name == "size" => Err(wrong_type(name, "an int or a tuple of ints", value)),
         _ => Err(wrong_type(name, "an int", value)),
     }
 }
@@ -82,11 +83,15 @@ pub fn at_least(least: i64, name: &str, value: &Bound<PyAny>) -> PyResult<u64> {
 #[inline]
 pub fn thread_limit(threads: Argument) -> PyResult<Option<NonZero<usize>>> {
     let Some(threads) = threads else { return Ok(None) };
-    Ok(NonZero::new(at_least(1, "threads", threads)? as usize))
+    Ok(NonZero::new(at_least(1, "threads", threads)?.try_into().unwrap_or(usize::MAX)))
+}
+
+/// One number of the argument `size`.
+pub fn length(length: &Bound<PyAny>) -> PyResult<usize> {
+    at_least(0, "size", length)?.try_into().map_err(|_| PyValueError::new_err("size is too large"))
 }
 
 pub fn shape(size: &Bound<PyAny>) -> PyResult<Vec<usize>> {
-    let length = |length: &Bound<PyAny>| Ok(at_least(0, "size", length)? as usize);
     if size.is_instance_of::<PyTuple>() || size.is_instance_of::<PyList>() {
         size.try_iter()?.map(|item| length(&item?)).collect()
     } else {
@@ -158,10 +163,13 @@ impl<'py> Target<'py> {
     ) -> PyResult<Bound<'py, PyAny>> {
         let is_swapped = self.dtype.is_native_byteorder() == Some(false);
         let array = match self.out {
+            Some(out) if !out.dtype().is_equiv_to(&self.dtype) => return Err(array::changed()),
             Some(out) if out.shape() == shape => out,
             Some(out) => {
-                let message =
-                    format!("out has shape {:?}, but size asks for {shape:?}", out.shape());
+                let message = format!(
+                    "out has shape {:?}, but the size of the draws is {shape:?}",
+                    out.shape()
+                );
                 return Err(PyValueError::new_err(message));
             }
             None => allocate(self.dtype, shape)?,

@@ -4,9 +4,9 @@ use std::num::NonZero;
 
 use numpy::PyUntypedArray;
 use numpy::prelude::*;
-use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::types::PySlice;
+use pyo3::{PyTraverseError, PyVisit, ffi};
 
 use super::array::{self, Array};
 use super::call::{Argument, allocate, spread};
@@ -19,24 +19,61 @@ use crate::table::Table;
 const CHUNK: usize = 1 << 18;
 
 /// The table's own read-only, one-dimensional array, as `_labels.py` makes it.
-#[derive(FromPyObject)]
-pub struct Labels(Py<PyUntypedArray>);
+pub struct Labels {
+    /// A view that nobody else has, so nobody can set its `shape` or `dtype`.
+    array: Py<PyUntypedArray>,
+    /// Users can reach this as the `base` of their views. While it has the reference from here
+    /// beside the view's, NumPy refuses to resize it.
+    owner: Py<PyAny>,
+    /// The address and length of the items, if they are objects.
+    objects: (usize, usize),
+}
 
 impl Labels {
-    /// A view, since even a read-only array lets its holder set `shape` and `dtype`.
+    pub fn new(owner: Bound<PyAny>) -> PyResult<Self> {
+        let array: Array = owner.call_method0("view")?.cast_into()?;
+        let objects = match array::extent(&array) {
+            Some((start, _)) if array.dtype().kind() == b'O' => {
+                (start.expose_provenance(), array.len())
+            }
+            _ => (align_of::<usize>(), 0),
+        };
+        Ok(Self { array: array.unbind(), owner: owner.unbind(), objects })
+    }
+
     pub fn view<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        self.0.bind(py).call_method0("view")
+        self.array.bind(py).call_method0("view")
+    }
+
+    /// The labels if their dtype is `object`, and otherwise nothing.
+    #[inline]
+    fn objects(&self) -> &[Option<Py<PyAny>>] {
+        // SAFETY: `self` keeps the array, which is aligned and read-only and is not resized. Each
+        // item is null or a reference that the array owns, which is the layout of `Option<Py>`.
+        unsafe {
+            std::slice::from_raw_parts(
+                std::ptr::with_exposed_provenance(self.objects.0),
+                self.objects.1,
+            )
+        }
+    }
+
+    /// NumPy hides an array's objects from the garbage collector, so a node that is a label in its
+    /// own table would never be freed. While nobody else has the array, they count as ours.
+    pub fn traverse(&self, visit: &PyVisit) -> Result<(), PyTraverseError> {
+        // SAFETY: both objects are live, and the collector has stopped every other thread.
+        let counts = unsafe {
+            [self.array.as_ptr(), self.owner.as_ptr()].map(|array| ffi::Py_REFCNT(array))
+        };
+        let ours = if counts == [1, 2] { self.objects() } else { &[] };
+        ours.iter().try_for_each(|label| visit.call(label))
     }
 
     #[inline]
     pub fn get<'py>(&self, py: Python<'py>, outcome: usize) -> PyResult<Bound<'py, PyAny>> {
-        let labels = self.0.bind(py);
-        match objects(labels).and_then(|objects| objects.get(outcome)) {
-            Some(&object) if !object.is_null() => {
-                // SAFETY: an array of objects holds a reference to each that is not null.
-                Ok(unsafe { Bound::from_borrowed_ptr(py, object) })
-            }
-            _ => labels.get_item(outcome),
+        match self.objects().get(outcome) {
+            Some(Some(label)) => Ok(label.bind(py).clone()),
+            _ => self.array.bind(py).get_item(outcome),
         }
     }
 
@@ -49,7 +86,7 @@ impl Labels {
         rng: Argument,
         threads: Option<NonZero<usize>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let labels = self.0.bind(py);
+        let labels = self.array.bind(py);
         let result = allocate(labels.dtype(), shape)?;
         let count = result.len();
         // SAFETY: the array is new.
@@ -62,7 +99,7 @@ impl Labels {
             _ => {
                 let mut draws = zeroed(count.min(CHUNK))?;
                 with_batch(table, rng, count, |batch| {
-                    copy_counted(labels, batch, threads, &mut draws, &result)
+                    copy_counted(self, batch, threads, &mut draws, &result)
                 })?;
             }
         }
@@ -98,13 +135,13 @@ fn gather(labels: &[u8], draws: &[u32], out: &mut [u8], width: usize) {
 /// For labels that own something, which only Python may copy: draws a chunk without the GIL, then
 /// copies its labels with it.
 fn copy_counted(
-    labels: &Array,
+    labels: &Labels,
     batch: &Batch,
     threads: Option<NonZero<usize>>,
     draws: &mut [u32],
     result: &Array,
 ) -> PyResult<()> {
-    let (py, count, threads) = (labels.py(), result.len(), batch.threads(threads, draws.len()));
+    let (py, count, threads) = (result.py(), result.len(), batch.threads(threads, draws.len()));
     for start in (0..count).step_by(CHUNK) {
         let draws = &mut draws[..CHUNK.min(count - start)];
         let fill = |offset, out: Output| batch.fill(start as u64 + offset, out);
@@ -115,28 +152,20 @@ fn copy_counted(
             unsafe { array::abandon_from(result, start + draws.len()) };
             return Err(error);
         }
-        if let (Some(labels), Some((slots, _))) = (objects(labels), array::extent(result)) {
+        if let (objects @ [_, ..], Some((slots, _))) = (labels.objects(), array::extent(result)) {
             for (place, &draw) in (start..).zip(&*draws) {
-                let label = labels[draw as usize];
-                // SAFETY: `result` is a new array of `count` objects, still null from `start` on,
-                // and `label` is a live object or null.
-                unsafe { slots.cast::<*mut PyObject>().add(place).write(ffi::Py_XNewRef(label)) };
+                let label = objects[draw as usize].as_ref().map(|label| label.clone_ref(py));
+                // SAFETY: `result` is a new array of `count` objects, still null from `start` on.
+                unsafe { slots.cast::<Option<Py<PyAny>>>().add(place).write(label) };
             }
         } else {
             let places = PySlice::new(py, start as isize, (start + draws.len()) as isize, 1);
-            let chosen =
-                labels.call_method1("take", (collect(draws.iter().copied())?.into_pyarray(py),))?;
+            let chosen = labels
+                .array
+                .bind(py)
+                .call_method1("take", (collect(draws.iter().copied())?.into_pyarray(py),))?;
             result.call_method1("reshape", (-1,))?.set_item(places, chosen)?;
         }
     }
     Ok(())
-}
-
-/// The pointers in an array of dtype `object`.
-#[inline]
-fn objects<'a>(labels: &'a Array) -> Option<&'a [*mut PyObject]> {
-    let bytes = array::as_bytes(labels).filter(|_| labels.dtype().kind() == b'O')?;
-    // SAFETY: any bytes are valid raw pointers.
-    let (unaligned, objects, _) = unsafe { bytes.align_to() };
-    unaligned.is_empty().then_some(objects)
 }

@@ -4,6 +4,7 @@ mod array;
 mod bit_source;
 mod call;
 mod classes;
+mod draws;
 mod labels;
 mod rng;
 mod rows;
@@ -35,12 +36,13 @@ mod _core {
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
         // Set up now what is set up once, so that no fork can catch another thread half-way.
         module.py().import("numpy")?;
-        numpy::dtype::<i64>(module.py());
+        numpy::PyArrayDescrMethods::itemsize(&numpy::dtype::<i64>(module.py()));
         crate::cpu::level();
         rng::count_forks()?;
         for class in ["Vose", "RobinHood", "SquareHistogram", "CondensedTable"] {
             shortcut::install(module.getattr(class)?.cast()?)?;
         }
+        shortcut::install_next(module.py());
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }
 }

@@ -8,8 +8,9 @@ use std::sync::OnceLock;
 use pyo3::ffi::{self, Py_ssize_t, PyCFunctionFastWithKeywords, PyObject};
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyTuple, PyType};
+use pyo3::types::{PyString, PyTuple, PyType};
 
+use super::draws::Draws;
 use super::stream::PyStream;
 use super::table::PyTable;
 
@@ -22,6 +23,7 @@ static GENERAL: [OnceLock<PyCFunctionFastWithKeywords>; 2] = [const { OnceLock::
 /// `class` is a subclass of `Table`.
 pub fn install(class: &Bound<PyType>) -> PyResult<()> {
     let py = class.py();
+    rng_keyword(py);
     assert!(class.is_subclass_of::<PyTable>()?);
     for ((name, shortcut), general) in METHODS.into_iter().zip(&GENERAL) {
         let descriptor = py.get_type::<PyTable>().getattr(name)?;
@@ -43,6 +45,32 @@ pub fn install(class: &Bound<PyType>) -> PyResult<()> {
     Ok(())
 }
 
+/// The same for an unseeded `draws()`, whose items need not pass through PyO3 at all.
+pub fn install_next(py: Python) {
+    static GENERAL: OnceLock<ffi::iternextfunc> = OnceLock::new();
+
+    unsafe extern "C" fn next(draws: *mut PyObject) -> *mut PyObject {
+        // SAFETY: CPython calls this slot attached, on a live object of the slot's class.
+        unsafe {
+            let py = Python::assume_attached();
+            match Borrowed::from_ptr(py, draws).cast_unchecked::<Draws>().get() {
+                Draws { table, rng: None } => reply(py, table.get().choose_one(py, None)),
+                _ => GENERAL.wait()(draws),
+            }
+        }
+    }
+
+    // SAFETY: the class is live, and has no instances yet that another thread could be using.
+    let slot = unsafe { &mut (*py.get_type::<Draws>().as_type_ptr()).tp_iternext };
+    GENERAL.get_or_init(|| slot.replace(next).expect("`Draws` has `__next__`"));
+}
+
+/// `install` makes this first, since a child forked half-way through would wait for it.
+#[inline(always)]
+fn rng_keyword(py: Python<'_>) -> &Bound<'_, PyString> {
+    intern!(py, "rng")
+}
+
 unsafe extern "C" fn call<const METHOD: usize>(
     table: *mut PyObject,
     arguments: *const *mut PyObject,
@@ -59,7 +87,7 @@ unsafe extern "C" fn call<const METHOD: usize>(
             None if positional == 0 => None,
             Some(names)
                 if (positional, names.len()) == (0, 1)
-                    && names.get_borrowed_item_unchecked(0).is(intern!(py, "rng"))
+                    && names.get_borrowed_item_unchecked(0).is(rng_keyword(py))
                     && Borrowed::from_ptr(py, *arguments).is_exact_instance_of::<PyStream>() =>
             {
                 Some(Borrowed::from_ptr(py, *arguments))
@@ -72,11 +100,13 @@ unsafe extern "C" fn call<const METHOD: usize>(
         0 => this.get().sample_one(py, rng.as_deref()),
         _ => this.get().choose_one(py, rng.as_deref()),
     };
-    draw.map_or_else(|error| raise(py, error), Bound::into_ptr)
+    reply(py, draw)
 }
 
-#[cold]
-fn raise(py: Python, error: PyErr) -> *mut PyObject {
-    error.restore(py);
-    std::ptr::null_mut()
+#[inline(always)]
+fn reply(py: Python, draw: PyResult<Bound<PyAny>>) -> *mut PyObject {
+    draw.map(Bound::into_ptr).unwrap_or_else(|error| {
+        error.restore(py);
+        std::ptr::null_mut()
+    })
 }

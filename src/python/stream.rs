@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyList};
 
-use super::call::{Argument, at_least};
+use super::call::{Argument, at_least, length};
 use super::rng::{key_of, with_positions};
 use crate::bridge;
 use crate::stream::{Block, Key, advance};
@@ -86,8 +86,7 @@ impl PyStream {
     /// A stream at the first of `count` positions that it takes from any form of `rng`.
     #[staticmethod]
     fn _reserve(rng: Argument, count: &Bound<PyAny>) -> PyResult<Self> {
-        let count = at_least(0, "size", count)?;
-        with_positions(rng, count as usize, |key, start| Ok(Self::at(key.clone(), start, 0)))
+        with_positions(rng, length(count)?, |key, start| Ok(Self::at(key.clone(), start, 0)))
     }
 
     fn _capsule(slf: Py<Self>, py: Python) -> PyResult<Bound<PyCapsule>> {

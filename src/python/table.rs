@@ -2,13 +2,14 @@
 
 use numpy::PyUntypedArray;
 use numpy::prelude::*;
-use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyCapsule, PyFloat, PyInt};
+use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
 
 use super::array::{self, Cached};
 use super::call::{self, Argument, Target, spread, thread_limit};
+use super::draws::Draws;
 use super::labels::Labels;
 use super::rng::{self, with_batch};
 use crate::bridge;
@@ -139,10 +140,16 @@ impl PyTable {
             (array::cleaned::<f64>(&array)?, array.cast::<PyUntypedArray>()?.shape().to_vec());
         let fill = |out: Output| {
             spread(py, out, threads::count(None, uniforms.len()), |offset, out| {
-                for (item, &u) in
-                    out.bytes.as_chunks_mut().0.iter_mut().zip(&uniforms[offset as usize..])
-                {
-                    *item = (self.table.lookup(u)? as i64).to_ne_bytes();
+                let items = out.bytes.as_chunks_mut().0.iter_mut();
+                for (position, item) in (offset as usize..).zip(items) {
+                    let refuse = |error| {
+                        PyValueError::new_err(format!(
+                            "{error}, but is {} at position {position}",
+                            uniforms[position]
+                        ))
+                    };
+                    *item = (self.table.lookup(uniforms[position]).map_err(refuse)? as i64)
+                        .to_ne_bytes();
                 }
                 Ok(())
             })
@@ -181,10 +188,9 @@ impl PyTable {
     #[pyo3(signature = (data, *, labels = None))]
     fn from_bytes<'py>(data: &Bound<'py, PyAny>, labels: Argument) -> PyResult<Bound<'py, PyAny>> {
         let (py, table) = (data.py(), super::load(data, Table::from_bytes)?);
-        let read = |labels| {
-            py.import("aliastable._labels")?.call_method1("read", (labels, table.len()))?.extract()
-        };
-        let labels = labels.map(read).transpose()?;
+        let read =
+            |labels| py.import("aliastable._labels")?.call_method1("read", (labels, table.len()));
+        let labels = labels.map(|labels| Labels::new(read(labels)?)).transpose()?;
         super::classes::instantiate(py, Self::new(table, labels))
     }
 
@@ -192,6 +198,10 @@ impl PyTable {
     #[pyo3(signature = (ax = None))]
     fn plot<'py>(slf: &Bound<'py, Self>, ax: Argument<'_, 'py>) -> PyResult<Bound<'py, PyAny>> {
         slf.py().import("aliastable._plot")?.call_method1("plot", (slf, ax))
+    }
+
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        self.labels.as_ref().map_or(Ok(()), |labels| labels.traverse(&visit))
     }
 
     fn __len__(&self) -> usize {
@@ -227,27 +237,4 @@ impl PyTable {
 #[inline(always)]
 fn index(py: Python<'_>, outcome: usize) -> Bound<'_, PyAny> {
     PyInt::new(py, outcome as i32).into_any()
-}
-
-/// The endless iterator that `Table.draws` returns.
-#[pyclass(module = "aliastable._core", frozen)]
-struct Draws {
-    table: Py<PyTable>,
-    /// A `Stream` or a `BitSource`.
-    rng: Option<Py<PyAny>>,
-}
-
-#[pymethods]
-impl Draws {
-    fn __iter__(slf: Py<Self>) -> Py<Self> {
-        slf
-    }
-
-    fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        self.table.get().choose_one(py, self.rng.as_ref().map(|rng| rng.bind(py)))
-    }
-
-    fn __traverse__(&self, visit: pyo3::PyVisit) -> Result<(), pyo3::PyTraverseError> {
-        visit.call(&self.rng)
-    }
 }

@@ -6,7 +6,7 @@ use numpy::prelude::*;
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt, PyList};
 
-use super::array::as_slice;
+use super::array::{as_slice, cleaned};
 use super::call::{Argument, detach_if_long};
 use super::labels::Labels;
 use crate::cpu::zeroed;
@@ -30,8 +30,8 @@ pub fn build(
         }
     }
     let read = py.import("aliastable._weights")?.call_method1("read", (weights, labels))?;
-    let (weights, labels): (Bound<PyAny>, Option<Labels>) = read.extract()?;
-    Ok((build(super::array::cleaned(&weights)?)?, labels))
+    let (weights, labels): (Bound<PyAny>, Option<Bound<PyAny>>) = read.extract()?;
+    Ok((build(cleaned(&weights)?)?, labels.map(Labels::new).transpose()?))
 }
 
 /// The numbers in a list of nothing but floats and ints that fit 64 bits.
