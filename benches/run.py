@@ -5,6 +5,7 @@ import sys
 import headline
 import matplotlib.pyplot as plt
 from jobs import jobs
+from limits import limits
 from measure import SIZES
 from shapes import classes
 
@@ -23,7 +24,7 @@ def chart() -> None:
     ax.figure.savefig("docs/speed.png", dpi=100)
 
 
-DEFAULT = [headline.bulk, headline.rust, headline.targets, classes, jobs]
+DEFAULT = [headline.bulk, headline.rust, headline.targets, classes, jobs, limits]
 
 if __name__ == "__main__":
     sections = {section.__name__: section for section in [*DEFAULT, chart]}
