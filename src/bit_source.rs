@@ -3,9 +3,9 @@
 use std::fmt;
 use std::io::{self, Read};
 
-use crate::cpu::zeroed;
 use crate::error::{Error, Result};
 use crate::kernel::{Integer, Output};
+use crate::memory::zeroed;
 use crate::table::Table;
 
 /// Draws from your own random bytes, and spends as few as information theory allows.

@@ -3,10 +3,11 @@
 use bytemuck::cast_slice;
 
 use crate::build::digits::{SLOTS, Share};
-use crate::cpu::{collect, vectorised, zeroed};
+use crate::cpu::vectorised;
 use crate::error::{FormatFault, Result};
 use crate::grid::Grid;
 use crate::kernel::{Columns, DEAD, Digits, Entries, Rows};
+use crate::memory::{collect, zeroed};
 use crate::table::{Method, RowTables, Table, check_offsets};
 
 const MAGIC: &[u8; 8] = b"ALIASTBL";

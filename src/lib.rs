@@ -28,6 +28,7 @@ mod error;
 
 mod cpu;
 mod grid;
+mod memory;
 
 mod stream;
 mod weights;

@@ -111,20 +111,24 @@ def test_a_signal_ends_a_long_call_part_way(run_python, call):
 def test_a_child_forked_during_another_threads_first_draw_does_not_hang(run_python, call):
     """One-time set-up lets go of the GIL while it holds a lock. The fork aims at that moment."""
     code = f"""
-        import functools, os, signal, sys, threading
+        import operator, os, signal, threading
+        from functools import partial
         from aliastable import Stream, Vose
 
-        table, started = Vose([1, 2]), threading.Event()
-        draw = functools.partial({call})
-        sys.setswitchinterval(1000)
-        threading.Thread(target=lambda: (started.set(), sum(range(10**6)), draw())).start()
-        started.wait()
-        sum(range(10**6))
-        if (child := os.fork()) == 0:
-            signal.alarm(5)
-            draw()
-            os._exit(0)
-        print(os.waitpid(child, 0)[1])
+        table = Vose([1, 2])
+        draw = partial({call})
+        # No Python code runs between the two, so the draw starts while this thread wants the GIL.
+        steps = map(operator.call, [partial(sum, range(1_500_000)), draw])
+        threading.Thread(target=list, args=(steps,)).start()
+        children = []
+        for _ in range(8):
+            sum(range(50_000))
+            if (child := os.fork()) == 0:
+                signal.alarm(5)
+                draw()
+                os._exit(0)
+            children.append(child)
+        print(max(os.waitpid(child, 0)[1] for child in children))
     """
     assert run_python(code) == "0"
 

@@ -7,9 +7,10 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use super::pass::Pass;
 use super::screen::screen_one;
 use super::{GROUP, Output, TILE, Tile, WordBlocks, list_marked};
-use crate::cpu::{prefetch, vectorised, zeroed};
+use crate::cpu::{prefetch, vectorised};
 use crate::error::Result;
 use crate::grid::Grid;
+use crate::memory::zeroed;
 use crate::stream::{Key, Lane};
 
 /// An alias table's cells, laid out so that nearly every draw reads only a 4-byte hot half.
@@ -109,7 +110,9 @@ impl Columns {
     pub fn draw(&self, mut read: impl FnMut(Lane) -> u64) -> u32 {
         let word = read(Lane::Word) as u32;
         let column = self.grid.column_of_word(word);
-        screen_one(self.grid, word, column, self.halves()[self.hot_start + column as usize])
+        // SAFETY: the column is below `grid.len()`, and `new` put that many halves at `hot_start`.
+        let hot = unsafe { *self.halves().get_unchecked(self.hot_start + column as usize) };
+        screen_one(self.grid, word, column, hot)
             .unwrap_or_else(|| self.settle(word, read(Lane::Tail)))
     }
 

@@ -54,15 +54,11 @@ impl<'a, S: Simd> Pass<'a, S> {
     pub fn run<const WIDTH: usize>(self, out: &mut [u8]) {
         let (simd, hot, out) = (self.simd, self.hot, out.as_chunks_mut::<WIDTH>().0);
         if S::u32s::LEN >= 8 && hot.len() <= S::u32s::LEN {
-            // The whole table fits a register, and a shuffle picks each cell's four bytes.
             let table = S::u32s::from_fn(simd, |lane| *hot.get(lane).unwrap_or(&0));
             self.screen_all(
                 out,
                 #[inline(always)]
-                |columns| {
-                    let bytes = S::u32s::from_slice(simd, columns) * 0x0404_0404 + 0x0302_0100;
-                    table.swizzle_dyn(bytes.to_bytes())
-                },
+                |columns| shuffle(simd, table, columns),
             );
         } else {
             // SAFETY: `new` made every column `word * hot.len() >> 32`, which is below `hot.len()`.
@@ -112,6 +108,27 @@ impl<'a, S: Simd> Pass<'a, S> {
 fn load_words<S: Simd>(simd: S, bytes: &[u8]) -> S::u32s {
     let words: S::u32s = S::u8s::from_slice(simd, bytes).bitcast();
     if cfg!(target_endian = "big") { words.swap_bytes() } else { words }
+}
+
+/// As [`gather`], for a table that fits a register.
+#[inline(always)]
+fn shuffle<S: Simd>(simd: S, table: S::u32s, places: &[u32]) -> S::u32s {
+    #[cfg(target_arch = "x86_64")]
+    if let (Some(avx2), Ok(table), Ok(places)) =
+        (simd.level().as_avx2(), table.as_slice().try_into(), places.try_into())
+    {
+        // One instruction, where AVX2 needs seven to shuffle bytes.
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn permute(_avx2: Avx2, table: [u32; 8], places: [u32; 8]) -> [u32; 8] {
+                use bytemuck::cast;
+                cast(std::arch::x86_64::_mm256_permutevar8x32_epi32(cast(table), cast(places)))
+            }
+        );
+        return S::u32s::from_slice(simd, &permute(avx2, table, places));
+    }
+    let bytes = S::u32s::from_slice(simd, places) * 0x0404_0404 + 0x0302_0100;
+    table.swizzle_dyn(bytes.to_bytes())
 }
 
 /// `table[places[lane]]` in each lane.

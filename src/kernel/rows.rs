@@ -4,9 +4,10 @@ use std::ops::{Deref, DerefMut};
 
 use super::screen::screen_one;
 use super::{Integer, Output, TILE, WordBlocks};
-use crate::cpu::{prefetch, vectorised, zeroed};
+use crate::cpu::{prefetch, vectorised};
 use crate::error::{Error, Result};
 use crate::grid::Grid;
+use crate::memory::zeroed;
 use crate::stream::{Key, Lane};
 
 /// Every cell of a row whose weights are all zero. No real cell has every bit set.

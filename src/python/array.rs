@@ -68,8 +68,9 @@ pub fn changed() -> PyErr {
 /// The memory of an array, if it is C-contiguous.
 #[inline]
 pub fn as_bytes<'a>(array: &'a Array) -> Option<&'a [u8]> {
+    let len = array.len() * array.dtype().itemsize();
     // SAFETY: this is the array's own memory, which NumPy does not resize while we refer to it.
-    extent(array).map(|(start, len)| unsafe { slice::from_raw_parts(start, len) })
+    start(array).map(|start| unsafe { slice::from_raw_parts(start, len) })
 }
 
 /// An array to be filled, if it is writable and C-contiguous and holds no objects.
@@ -77,11 +78,12 @@ pub fn as_bytes<'a>(array: &'a Array) -> Option<&'a [u8]> {
 /// # Safety
 /// The caller holds no other slice of the same memory meanwhile.
 pub unsafe fn as_output<'a>(array: &'a Array) -> Option<Output<'a>> {
-    let (start, len) =
-        extent(array).filter(|_| is_writable(array) && !array.dtype().has_object())?;
+    let dtype = array.dtype();
+    let (start, width) =
+        (start(array).filter(|_| is_writable(array) && !dtype.has_object())?, dtype.itemsize());
     // SAFETY: as in `as_bytes`; the array is writable, and any bytes are valid items of it.
-    let bytes = unsafe { slice::from_raw_parts_mut(start, len) };
-    Some(Output { bytes, width: array.dtype().itemsize() })
+    let bytes = unsafe { slice::from_raw_parts_mut(start, array.len() * width) };
+    Some(Output { bytes, width })
 }
 
 pub fn is_writable(array: &Array) -> bool {
@@ -89,12 +91,12 @@ pub fn is_writable(array: &Array) -> bool {
     unsafe { (*array.as_array_ptr()).fields.flags & NPY_ARRAY_WRITEABLE != 0 }
 }
 
+/// Where the items are, if the array is C-contiguous.
 #[inline]
-pub fn extent(array: &Array) -> Option<(*mut u8, usize)> {
+pub fn start(array: &Array) -> Option<*mut u8> {
     // SAFETY: the pointer is to a live array.
     let start = unsafe { (*array.as_array_ptr()).fields.data }.cast::<u8>();
-    let len = array.len() * array.dtype().itemsize();
-    (array.is_c_contiguous() && !start.is_null()).then_some((start, len))
+    (array.is_c_contiguous() && !start.is_null()).then_some(start)
 }
 
 /// Cuts an unfinished array down to its first `len` items. Freeing an array of objects writes to
@@ -119,9 +121,8 @@ pub unsafe fn abandon_from(array: &Array, len: usize) {
 /// Whether an array shares memory with `items`.
 pub fn overlaps<T>(array: &Array, items: &[T]) -> bool {
     let items = items.as_ptr_range();
-    extent(array).is_none_or(|(start, len)| {
-        start.addr() < items.end.addr() && items.start.addr() < start.addr() + len
-    })
+    let bytes = as_bytes(array).map(<[u8]>::as_ptr_range);
+    bytes.is_none_or(|bytes| bytes.start < items.end.cast() && items.start.cast() < bytes.end)
 }
 
 /// An array that is computed on first use and then handed out read-only. It takes no lock, which

@@ -8,12 +8,16 @@ use numpy::{PyArrayDescr, PyUntypedArray};
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyList, PyTuple};
+use smallvec::{SmallVec, smallvec};
 
 use super::array::{self, Array};
 use crate::kernel::{Output, Range, threads};
+use crate::memory::fault_in_small_pages;
 
 /// An optional argument, unconverted, so that an error can name it.
 pub type Argument<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
+
+pub type Shape = SmallVec<[usize; 4]>;
 
 /// Draws or weights that take a few microseconds: not worth the 5 ms that winning the GIL back
 /// can cost.
@@ -27,18 +31,28 @@ pub fn detach_if_long<T: Send>(py: Python, work: usize, run: impl FnOnce() -> T 
 }
 
 /// Fills `out` in pieces, on `threads` threads, answering signals in between.
+/// `is_new` says that its memory may never have been touched.
 pub fn spread(
     py: Python,
     out: Output,
+    is_new: bool,
     threads: usize,
     fill: impl Fn(u64, Output) -> PyResult<()> + Sync,
 ) -> PyResult<()> {
     if out.len() <= SHORT_WORK {
         return fill(0, out);
     }
+    let whole = out.bytes.as_ptr_range();
+    let whole = whole.start.addr()..whole.end.addr();
+    let fill = |offset, piece: Output| {
+        if is_new {
+            fault_in_small_pages(piece.bytes, &whole);
+        }
+        fill(offset, piece)
+    };
     py.detach(|| {
         let mut checked = Instant::now();
-        threads::fill(out, threads, &fill, || {
+        threads::fill(out, threads, fill, || {
             if checked.elapsed() >= SIGNAL_INTERVAL {
                 // There is nobody to answer to while the interpreter shuts down.
                 Python::try_attach(|py| py.check_signals()).transpose()?;
@@ -91,11 +105,11 @@ pub fn length(length: &Bound<PyAny>) -> PyResult<usize> {
     at_least(0, "size", length)?.try_into().map_err(|_| PyValueError::new_err("size is too large"))
 }
 
-pub fn shape(size: &Bound<PyAny>) -> PyResult<Vec<usize>> {
+pub fn shape(size: &Bound<PyAny>) -> PyResult<Shape> {
     if size.is_instance_of::<PyTuple>() || size.is_instance_of::<PyList>() {
         size.try_iter()?.map(|item| length(&item?)).collect()
     } else {
-        Ok(vec![length(size)?])
+        Ok(smallvec![length(size)?])
     }
 }
 

@@ -7,8 +7,8 @@ use super::array::Cached;
 use super::call::Argument;
 use super::table::PyTable;
 use super::weights;
-use crate::cpu::collect;
 use crate::grid::Grid;
+use crate::memory::collect;
 use crate::table::Method;
 
 /// What `Vose`, `RobinHood` and `SquareHistogram` share: the textbook's tables.

@@ -11,8 +11,8 @@ use pyo3::{PyTraverseError, PyVisit, ffi};
 use super::array::{self, Array};
 use super::call::{Argument, allocate, spread};
 use super::rng::{Batch, with_batch};
-use crate::cpu::{collect, zeroed};
 use crate::kernel::Output;
+use crate::memory::{collect, zeroed};
 use crate::table::Table;
 
 /// Draws whose labels are copied between two looks at the signals.
@@ -32,10 +32,8 @@ pub struct Labels {
 impl Labels {
     pub fn new(owner: Bound<PyAny>) -> PyResult<Self> {
         let array: Array = owner.call_method0("view")?.cast_into()?;
-        let objects = match array::extent(&array) {
-            Some((start, _)) if array.dtype().kind() == b'O' => {
-                (start.expose_provenance(), array.len())
-            }
+        let objects = match array::start(&array) {
+            Some(start) if array.dtype().kind() == b'O' => (start.expose_provenance(), array.len()),
             _ => (align_of::<usize>(), 0),
         };
         Ok(Self { array: array.unbind(), owner: owner.unbind(), objects })
@@ -92,7 +90,7 @@ impl Labels {
         // SAFETY: the array is new.
         match (unsafe { array::as_output(&result) }, array::as_bytes(labels)) {
             (Some(out), Some(labels)) if out.width > 0 => with_batch(table, rng, count, |batch| {
-                spread(py, out, batch.threads(threads, count), |offset, out| {
+                spread(py, out, true, batch.threads(threads, count), |offset, out| {
                     copy_plain(labels, batch, offset, out)
                 })
             })?,
@@ -146,13 +144,13 @@ fn copy_counted(
         let draws = &mut draws[..CHUNK.min(count - start)];
         let fill = |offset, out: Output| batch.fill(start as u64 + offset, out);
         if let Err(error) =
-            spread(py, Output::new(draws), threads, fill).and_then(|()| py.check_signals())
+            spread(py, Output::new(draws), false, threads, fill).and_then(|()| py.check_signals())
         {
             // SAFETY: `result` is new and is dropped next, and it is null from `start` on.
             unsafe { array::abandon_from(result, start + draws.len()) };
             return Err(error);
         }
-        if let (objects @ [_, ..], Some((slots, _))) = (labels.objects(), array::extent(result)) {
+        if let (objects @ [_, ..], Some(slots)) = (labels.objects(), array::start(result)) {
             for (place, &draw) in (start..).zip(&*draws) {
                 let label = objects[draw as usize].as_ref().map(|label| label.clone_ref(py));
                 // SAFETY: `result` is a new array of `count` objects, still null from `start` on.

@@ -7,10 +7,10 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyInt};
 
 use super::array::{self, as_slice, cleaned};
-use super::call::{self, Argument, Target, detach_if_long, spread, thread_limit};
+use super::call::{self, Argument, Shape, Target, detach_if_long, spread, thread_limit};
 use super::rng::with_positions;
-use crate::cpu::collect;
 use crate::kernel::{Output, Request, Rows, threads};
+use crate::memory::collect;
 use crate::table::RowTables;
 
 /// One alias table a row, in flat arrays: a graph's neighbours, a Markov chain's transitions.
@@ -80,8 +80,8 @@ impl PyRowTables {
             false => py.import("aliastable._rows")?.call_method1("row_ids", (rows,))?,
         };
         let (mut ids, mut shape) = match one_row {
-            Some(_) => (one_row.as_slice(), Vec::new()),
-            None => (cleaned(&array)?, array.cast::<PyUntypedArray>()?.shape().to_vec()),
+            Some(_) => (one_row.as_slice(), Shape::new()),
+            None => (cleaned(&array)?, array.cast::<PyUntypedArray>()?.shape().into()),
         };
         // A walk that steps in place passes one array as both `rows` and `out`.
         let copy;
@@ -91,23 +91,21 @@ impl PyRowTables {
         }
         match (size, target.out()) {
             (Some(size), _) => shape.extend(call::shape(size)?),
-            (None, Some(out)) if out.shape().starts_with(&shape) => shape = out.shape().to_vec(),
+            (None, Some(out)) if out.shape().starts_with(&shape) => shape = out.shape().into(),
             (None, _) => {}
         }
 
+        let is_new = out.is_none();
         let fill = |out: Output| {
             with_positions(rng, out.len(), |key, start| {
                 let request = Request::new(ids, empty, key, start, out.len());
                 let threads = threads::count(limit, out.len() * Rows::DRAW_COST);
-                spread(py, out, threads, |offset, out| {
+                spread(py, out, is_new, threads, |offset, out| {
                     Ok(self.0.rows.fill(request, offset, out)?)
                 })
             })
         };
-        if shape.is_empty()
-            && size.is_none()
-            && out.is_none()
-            && !rows.is_instance_of::<PyUntypedArray>()
+        if shape.is_empty() && size.is_none() && is_new && !rows.is_instance_of::<PyUntypedArray>()
         {
             let mut draw = [0i64];
             fill(Output::new(&mut draw))?;

@@ -53,9 +53,9 @@ pub fn install_next(py: Python) {
         // SAFETY: CPython calls this slot attached, on a live object of the slot's class.
         unsafe {
             let py = Python::assume_attached();
-            match Borrowed::from_ptr(py, draws).cast_unchecked::<Draws>().get() {
-                Draws { table, rng: None } => reply(py, table.get().choose_one(py, None)),
-                _ => GENERAL.wait()(draws),
+            match Borrowed::from_ptr(py, draws).cast_unchecked::<Draws>().get().next_ahead(py) {
+                Some(item) => reply(py, item),
+                None => GENERAL.wait()(draws),
             }
         }
     }

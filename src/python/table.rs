@@ -51,9 +51,15 @@ impl PyTable {
 
     #[inline(always)]
     pub fn choose_one<'py>(&self, py: Python<'py>, rng: Argument) -> PyResult<Bound<'py, PyAny>> {
-        let labels = self.choices()?;
-        let outcome = rng::draw(&self.table, rng)?;
-        labels.map_or_else(|| Ok(index(py, outcome)), |labels| labels.get(py, outcome))
+        self.choices()?;
+        self.label(py, rng::draw(&self.table, rng)?)
+    }
+
+    #[inline(always)]
+    pub fn label<'py>(&self, py: Python<'py>, outcome: usize) -> PyResult<Bound<'py, PyAny>> {
+        self.labels
+            .as_ref()
+            .map_or_else(|| Ok(index(py, outcome)), |labels| labels.get(py, outcome))
     }
 }
 
@@ -81,13 +87,16 @@ impl PyTable {
         target.range().check(self.table.len() as i64 - 1)?;
         let shape = match (size, target.out()) {
             (Some(size), _) => call::shape(size)?,
-            (None, Some(out)) => out.shape().to_vec(),
+            (None, Some(out)) => out.shape().into(),
             (None, None) => return self.sample_one(py, rng),
         };
+        let is_new = out.is_none();
         let fill = |out: Output| {
             let count = out.len();
             with_batch(&self.table, rng, count, |batch| {
-                spread(py, out, batch.threads(limit, count), |offset, out| batch.fill(offset, out))
+                spread(py, out, is_new, batch.threads(limit, count), |offset, out| {
+                    batch.fill(offset, out)
+                })
             })
         };
         // SAFETY: this call reads no array.
@@ -122,7 +131,7 @@ impl PyTable {
     #[pyo3(signature = (*, rng = None))]
     fn draws(slf: Bound<Self>, rng: Argument) -> PyResult<Draws> {
         slf.get().choices()?;
-        Ok(Draws { table: slf.unbind(), rng: rng::resolve(rng)?.map(Bound::unbind) })
+        Ok(Draws::new(slf.unbind(), rng::resolve(rng)?.map(Bound::unbind)))
     }
 
     /// The index for your own uniform `u` in [0, 1): a float, or a float64 array of any shape.
@@ -139,7 +148,7 @@ impl PyTable {
         let (uniforms, shape) =
             (array::cleaned::<f64>(&array)?, array.cast::<PyUntypedArray>()?.shape().to_vec());
         let fill = |out: Output| {
-            spread(py, out, threads::count(None, uniforms.len()), |offset, out| {
+            spread(py, out, true, threads::count(None, uniforms.len()), |offset, out| {
                 let items = out.bytes.as_chunks_mut().0.iter_mut();
                 for (position, item) in (offset as usize..).zip(items) {
                     let refuse = |error| {

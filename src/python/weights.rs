@@ -9,8 +9,8 @@ use pyo3::types::{PyFloat, PyInt, PyList};
 use super::array::{as_slice, cleaned};
 use super::call::{Argument, detach_if_long};
 use super::labels::Labels;
-use crate::cpu::zeroed;
 use crate::grid::Grid;
+use crate::memory::zeroed;
 use crate::table::{Method, Table};
 
 pub fn build(

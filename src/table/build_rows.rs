@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use crate::build::vose;
-use crate::cpu::{collect, vectorised, zeroed};
+use crate::cpu::vectorised;
 use crate::error::{Error, Result, WeightFault};
 use crate::grid::Grid;
 use crate::kernel::{DEAD, Entries, Integer, Rows, threads};
+use crate::memory::{collect, zeroed};
 use crate::weights::{self, Sum, Weight};
 
 /// Entries that a thread takes at a time.

@@ -6,6 +6,7 @@ use rand::distr::Distribution;
 
 use super::{Method, Table};
 use crate::error::{FormatFault, Result};
+use crate::stream::lanes_of;
 use crate::weights::Weight;
 
 macro_rules! class {
@@ -61,7 +62,11 @@ macro_rules! class {
         impl Distribution<usize> for $name {
             #[inline]
             fn sample<R: rand::Rng + ?Sized>(&self, rng: &mut R) -> usize {
-                self.0.sample(rng)
+                // The type tells whether there are digits, which spares every draw a test.
+                match Method::$name {
+                    Method::CondensedTable => self.0.sample(rng),
+                    _ => self.parts.columns.draw(lanes_of(rng)) as usize,
+                }
             }
         }
     };

@@ -17,12 +17,16 @@ pub use rows::RowTables;
 use crate::bit_source::Cumulative;
 use crate::build::digits::{self, SLOTS, Share};
 use crate::build::{robin_hood, vose};
-use crate::cpu::{collect, vectorised, zeroed};
+use crate::cpu::vectorised;
 use crate::error::{Error, Result};
 use crate::grid::Grid;
 use crate::kernel::{Columns, Digits, Exact, Integer, Output, UNSETTLED, threads};
+use crate::memory::{collect, zeroed};
 use crate::stream::{Key, Lane, Source, lanes_of};
 use crate::weights::{self, Weight};
+
+/// Up to this many draws, clearing a tile takes longer than drawing one by one.
+const FEW: usize = 24;
 
 /// How a table was built. The numbers are those of the saved format.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -168,30 +172,31 @@ impl Table {
 
     /// The draws for the positions from `start` on.
     pub(crate) fn fill_at(&self, key: &Key, start: u64, out: Output) {
-        /// Up to here, clearing a tile takes longer than drawing one by one.
-        const FEW: usize = 24;
         let columns = &self.parts.columns;
         match &self.parts.digits {
-            _ if out.len() <= FEW => {
-                let (mut blocks, mut draws) = ([[0; 16]; FEW / 4 + 1], [0; FEW]);
-                let words =
-                    key.read_many(Lane::Word, start, out.len(), &mut blocks).chunks_exact(4);
-                let words = words.map(|word| Lane::Word.value(word));
-                words.clone().for_each(|word| columns.prefetch(word as u32));
-                for ((position, word), draw) in (start..).zip(words).zip(&mut draws) {
-                    *draw = self.draw_with(
-                        #[inline(always)]
-                        |lane| match lane {
-                            Lane::Word => word,
-                            _ => key.read(lane, position),
-                        },
-                    ) as u32;
-                }
-                out.store(&draws);
-            }
+            _ if out.len() <= FEW => self.fill_few(key, start, out),
             None => columns.fill(key, start, out),
             Some(digits) => digits.fill(columns, key, start, out),
         }
+    }
+
+    fn fill_few(&self, key: &Key, start: u64, out: Output) {
+        let (mut blocks, mut draws) = ([[0; 16]; 2 * FEW / 4 + 1], [0; FEW]);
+        // Small calls come in series, so a table too large for the cache fetches for the next too.
+        let count = out.len() * if self.len() > 1 << 20 { 2 } else { 1 };
+        let words = key.read_many(Lane::Word, start, count, &mut blocks).chunks_exact(4);
+        let words = words.map(|word| Lane::Word.value(word));
+        words.clone().for_each(|word| self.parts.columns.prefetch(word as u32));
+        for ((position, word), draw) in (start..).zip(words).zip(&mut draws[..out.len()]) {
+            *draw = self.draw_with(
+                #[inline(always)]
+                |lane| match lane {
+                    Lane::Word => word,
+                    _ => key.read(lane, position),
+                },
+            ) as u32;
+        }
+        out.store(&draws);
     }
 
     /// The outcome for your own uniform `u`. An alias table takes column `floor(n * u)` and then

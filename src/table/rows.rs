@@ -5,10 +5,10 @@ use std::num::NonZero;
 use std::sync::Arc;
 
 use super::build_rows::build;
-use crate::cpu::{collect, zeroed};
 use crate::error::{Error, Result};
 use crate::grid::Grid;
 use crate::kernel::{Integer, Output, Range, Request, Rows, threads};
+use crate::memory::{collect, zeroed};
 use crate::stream::Source;
 use crate::weights::Weight;
 
