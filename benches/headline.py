@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from itertools import islice, repeat
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import vose
@@ -17,6 +18,7 @@ from measure import (
     DRAWS,
     SIZE_NAMES,
     SIZES,
+    Floats,
     check,
     geometric_mean,
     print_table,
@@ -126,19 +128,23 @@ def small_calls(size: int) -> dict[str, float]:
     }
 
 
+def label_arrays(size: int) -> list[Any]:
+    return [np.arange(size).astype(dtype) for dtype in ("i8", "U7", object)]
+
+
+def choice_ratio(weights: Floats, labels: Any) -> float:
+    numpy = partial(RNG.choice, labels, 10**6, p=weights / weights.sum())
+    ours = partial(Vose(weights, labels=labels).choice, 10**6, threads=1)
+    times = race({"numpy": numpy, "ours": ours}, rounds=2)
+    return times["numpy"] / times["ours"]
+
+
 def large_calls(size: int) -> dict[str, float]:
-    weights, labels = zipf(size), np.arange(size) * 3
-    table, shares = Vose(weights, labels=labels), weights / weights.sum()
+    weights = zipf(size)
+    table = Vose(weights)
     makers = {"vose": vose.Sampler, "urn": scipy_table, "ours": Vose, "robin": RobinHood}
     calls = {name: partial(make, weights) for name, make in makers.items()}
     build = race(calls | {"load": partial(Table.from_bytes, Vose(weights).to_bytes())}, rounds=3)
-    choice = race(
-        {
-            "numpy": partial(RNG.choice, labels, 10**6, p=shares),
-            "ours": partial(table.choice, 10**6, threads=1),
-        },
-        rounds=2,
-    )
     with ThreadPoolExecutor(2) as pool:
         alone = partial(table.sample, DRAWS, threads=1)
         threads = race(
@@ -152,7 +158,7 @@ def large_calls(size: int) -> dict[str, float]:
         "build": min(build["vose"], build["urn"]) / build["ours"],
         "robin": build["robin"] / build["urn"],
         "load": build["ours"] / build["load"],
-        "choice": choice["numpy"] / choice["ours"],
+        "choice": min(map(partial(choice_ratio, weights), label_arrays(size))),
         "inside": threads["one"] / threads["inside"],
         "python": 2 * threads["one"] / threads["python"],
     }

@@ -3,10 +3,9 @@
 use std::fmt;
 use std::io::{self, Read};
 
-use crate::error::{Error, Result};
+use crate::error::Error;
 use crate::kernel::{Integer, Output};
-use crate::memory::zeroed;
-use crate::table::Table;
+use crate::table::{Cumulative, Table};
 
 /// Draws from your own random bytes, and spends as few as information theory allows.
 ///
@@ -181,66 +180,13 @@ impl Uniform {
         let dealt = per_unit * masses.total();
         let (outcome, values) = if self.value < dealt {
             let outcome = masses.owner(self.value / per_unit);
-            let (start, end) = (masses.sums[outcome], masses.sums[outcome + 1]);
-            (Some(outcome as u32), start * per_unit..end * per_unit)
+            let units = masses.units(outcome);
+            (Some(outcome as u32), units.start * per_unit..units.end * per_unit)
         } else {
             (None, dealt..self.count)
         };
         (self.value, self.count) = (self.value - values.start, values.end - values.start);
         outcome
-    }
-}
-
-/// A table's masses, summed up. Recycling within an alias cell would cost the cell's entropy
-/// and not the outcome's.
-pub struct Cumulative {
-    /// Outcome `i` owns the units `sums[i]..sums[i + 1]`.
-    sums: Vec<u128>,
-    /// The owner of every `1 << shift`-th unit, which narrows a search to a few outcomes.
-    guide: Vec<u32>,
-    shift: u32,
-    /// What the likeliest outcome costs.
-    fewest_bits: f64,
-}
-
-impl Cumulative {
-    fn new(masses: impl ExactSizeIterator<Item = u128>) -> Result<Self> {
-        let len = masses.len();
-        let (mut sums, mut greatest) = (zeroed::<u128>(len + 1)?, 0);
-        for (outcome, mass) in masses.enumerate() {
-            sums[outcome + 1] = sums[outcome] + mass;
-            greatest = mass.max(greatest);
-        }
-        let total = sums[len];
-        let shift = (total / len as u128).max(1).ilog2();
-        let (mut guide, mut owner) = (zeroed((total >> shift) as usize + 2)?, 0);
-        for (step, entry) in guide.iter_mut().enumerate() {
-            while owner + 1 < len && sums[owner + 1] <= (step as u128) << shift {
-                owner += 1;
-            }
-            *entry = owner as u32;
-        }
-        let fewest_bits = (total as f64 / greatest as f64).log2();
-        Ok(Self { sums, guide, shift, fewest_bits })
-    }
-
-    #[inline]
-    fn total(&self) -> u128 {
-        self.sums[self.sums.len() - 1]
-    }
-
-    #[inline]
-    fn owner(&self, unit: u128) -> usize {
-        let step = (unit >> self.shift) as usize;
-        let (first, last) = (self.guide[step] as usize, self.guide[step + 1] as usize);
-        first + self.sums[first + 1..last + 1].partition_point(|&start| start <= unit)
-    }
-}
-
-impl Table {
-    pub(crate) fn cumulative(&self) -> Result<&Cumulative> {
-        let build = || Cumulative::new(self.masses()?).map(Box::new);
-        self.parts.cumulative.get_or_try_init(build)
     }
 }
 

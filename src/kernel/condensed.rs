@@ -1,5 +1,6 @@
 //! Draws from a condensed table: two digit places, then a square histogram.
 
+use std::fmt::Debug;
 use std::hint::select_unpredictable;
 use std::iter::repeat_n;
 
@@ -117,7 +118,7 @@ impl Digits {
 
     /// Settles most draws with `look_up` on their first bytes, and the few others one by one.
     #[inline(always)]
-    fn fill_by_first_place<S: Simd, T: bytemuck::Pod + Into<i64> + TryFrom<u32>>(
+    fn fill_by_first_place<S: Simd, T: bytemuck::Pod + Into<i64> + TryFrom<u32, Error: Debug>>(
         &self,
         simd: S,
         rest: &Columns,
@@ -142,7 +143,7 @@ impl Digits {
             for &place in list_marked(marks, &mut places.0) {
                 let read = |lane| key.read(lane, start + u64::from(place));
                 let draw = self.finish(bytes[usize::from(place)], rest, read);
-                draws.0[usize::from(place)] = T::try_from(draw).unwrap_or(T::zeroed());
+                draws.0[usize::from(place)] = T::try_from(draw).expect("`T` holds every outcome");
             }
             out.store(&draws.0);
         }

@@ -11,9 +11,9 @@ use pyo3::{PyTraverseError, PyVisit};
 
 use super::call::{detach_if_long, wrong_type};
 use super::rng::forks;
-use crate::bit_source::{Cumulative, Pool};
+use crate::bit_source::Pool;
 use crate::kernel::Output;
-use crate::table::Table;
+use crate::table::{Cumulative, Table};
 
 /// Your own random bytes as `rng=`, spent as sparingly as information theory allows.
 ///

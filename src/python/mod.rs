@@ -34,7 +34,8 @@ mod _core {
 
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
-        // Set up now what is set up once, so that no fork can catch another thread half-way.
+        // Some state is set up under a lock on first use. Use it now, so that no fork can catch
+        // another thread half-way.
         module.py().import("numpy")?;
         numpy::PyArrayDescrMethods::itemsize(&numpy::dtype::<i64>(module.py()));
         crate::cpu::level();

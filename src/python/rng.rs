@@ -14,10 +14,9 @@ use rand::rngs::SysRng;
 use super::bit_source::PyBitSource;
 use super::call::Argument;
 use super::stream::PyStream;
-use crate::bit_source::Cumulative;
 use crate::kernel::{Output, threads};
 use crate::stream::{Key, Source, Stream};
-use crate::table::Table;
+use crate::table::{Cumulative, Table};
 
 static FORKS: AtomicU64 = AtomicU64::new(0);
 

@@ -1,4 +1,4 @@
-//! A way past PyO3's argument parsing for a single draw, which takes less time than the parsing.
+//! A way past PyO3's argument parsing, which costs more than a single draw does.
 //!
 //! Each class gets its own `sample` and `choice`, since CPython calls a method directly only on
 //! objects of exactly its class. They serve `()` and `(rng=stream)`, and pass all else to `Table`.

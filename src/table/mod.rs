@@ -2,25 +2,28 @@
 
 mod build_rows;
 mod classes;
+mod lookup;
+mod masses;
 mod rows;
 
 use std::fmt;
 use std::num::NonZero;
 use std::sync::Arc;
 
-pub use build_rows::check_offsets;
-pub use classes::{CondensedTable, RobinHood, SquareHistogram, Vose};
 use once_cell::race::OnceBox;
 use rand::distr::Distribution;
+
+pub use build_rows::check_offsets;
+pub use classes::{CondensedTable, RobinHood, SquareHistogram, Vose};
+pub use masses::Cumulative;
 pub use rows::RowTables;
 
-use crate::bit_source::Cumulative;
-use crate::build::digits::{self, SLOTS, Share};
+use crate::build::digits::{self, Share};
 use crate::build::{robin_hood, vose};
 use crate::cpu::vectorised;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::grid::Grid;
-use crate::kernel::{Columns, Digits, Exact, Integer, Output, UNSETTLED, threads};
+use crate::kernel::{Columns, Digits, Exact, Integer, Output, threads};
 use crate::memory::{collect, zeroed};
 use crate::stream::{Key, Lane, Source, lanes_of};
 use crate::weights::{self, Weight};
@@ -136,8 +139,8 @@ impl Table {
     /// Fills `out` with draws, on this thread. It gives what [`draw`](Self::draw) would.
     ///
     /// # Errors
-    /// [`Error::TooNarrow`] if `T` cannot hold `len() - 1`, or [`Error::EndOfStream`]. Neither
-    /// touches the stream or `out`.
+    /// If `T` cannot hold `len() - 1`, or the stream would pass its end. Neither error touches
+    /// the stream or `out`.
     pub fn fill<T: Integer>(&self, stream: &mut impl Source, out: &mut [T]) -> Result<()> {
         self.fill_parallel(stream, out, NonZero::new(1))
     }
@@ -199,78 +202,10 @@ impl Table {
         out.store(&draws);
     }
 
-    /// The outcome for your own uniform `u`. An alias table takes column `floor(n * u)` and then
-    /// the coin, both on the exact value of `u`. This is not the inverse CDF.
-    ///
-    /// # Errors
-    /// [`Error::NotUniform`] unless `u` is in [0, 1).
-    #[inline]
-    pub fn lookup(&self, u: f64) -> Result<usize> {
-        if !(0.0..1.0).contains(&u) {
-            return Err(Error::NotUniform);
-        }
-        let columns = &self.parts.columns;
-        let total = columns.grid().total();
-        let Some(digits) = &self.parts.digits else {
-            return Ok(columns.owner(floor_of_product(u, total) as u64) as usize);
-        };
-        let slot = u * f64::from(SLOTS);
-        let [first, second] = (slot as u16).to_be_bytes();
-        Ok(match digits.outcome(first, second) {
-            UNSETTLED => {
-                let spare = digits.spare_slots();
-                let ticket =
-                    floor_of_product(slot - f64::from(SLOTS - spare), total) / u128::from(spare);
-                columns.owner(ticket as u64)
-            }
-            outcome => outcome,
-        } as usize)
-    }
-
-    /// The probabilities that the table really draws with, recovered from its cells in O(n).
-    ///
-    /// # Errors
-    /// [`Error::OutOfMemory`].
-    pub fn probabilities(&self) -> Result<Vec<f64>> {
-        let slots = self.parts.digits.as_ref().map_or(1, |_| SLOTS);
-        let total = self.parts.columns.grid().total() as f64 * f64::from(slots);
-        collect(self.masses()?.map(|mass| mass as f64 / total))
-    }
-
     /// The digits of a condensed table; none for the others.
     pub(crate) fn shares(&self) -> &[Share] {
         self.parts.digits.as_ref().map_or(&[], Digits::shares)
     }
-
-    /// Integers in exact proportion to the outcomes' probabilities.
-    pub(crate) fn masses(&self) -> Result<impl ExactSizeIterator<Item = u128>> {
-        let (columns, digits) = (&self.parts.columns, self.parts.digits.as_ref());
-        let grid = columns.grid();
-        let mut tickets: Vec<u64> = zeroed(grid.len())?;
-        for column in 0..grid.len() {
-            let cell = columns.cell(column);
-            tickets[column] += grid.threshold(cell);
-            tickets[grid.alias(cell) as usize] += grid.height() - grid.threshold(cell);
-        }
-        let spare_slots = digits.map_or(1, Digits::spare_slots);
-        let mut shares = self.shares().iter().peekable();
-        Ok((0..grid.len() as u32).zip(tickets).map(move |(outcome, tickets)| {
-            let slots =
-                shares.next_if(|share| share.outcome == outcome).map_or(0, |share| share.slots);
-            u128::from(slots) * u128::from(grid.total())
-                + u128::from(spare_slots) * u128::from(tickets)
-        }))
-    }
-}
-
-/// `floor(x * factor)` without rounding, for `x` in [0, 2^16).
-#[inline]
-fn floor_of_product(x: f64, factor: u64) -> u128 {
-    let bits = x.abs().to_bits();
-    // Taking zero and subnormals for normal numbers does no harm: all are shifted out.
-    let mantissa = bits & ((1 << 52) - 1) | 1 << 52;
-    let shift = 1075 - (bits >> 52) as u32;
-    (u128::from(mantissa) * u128::from(factor)) >> shift.min(127)
 }
 
 impl Distribution<usize> for Table {
