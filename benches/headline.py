@@ -30,6 +30,7 @@ from measure import (
 from shapes import slowest_shape_ratios
 
 WRITING = "Only writing the output"
+LABEL_DTYPES = ["int64", "object", "U7"]
 Figures = dict[str, list[float]]
 
 
@@ -128,10 +129,6 @@ def small_calls(size: int) -> dict[str, float]:
     }
 
 
-def label_arrays(size: int) -> list[Any]:
-    return [np.arange(size).astype(dtype) for dtype in ("i8", "U7", object)]
-
-
 def choice_ratio(weights: Floats, labels: Any) -> float:
     numpy = partial(RNG.choice, labels, 10**6, p=weights / weights.sum())
     ours = partial(Vose(weights, labels=labels).choice, 10**6, threads=1)
@@ -158,7 +155,7 @@ def large_calls(size: int) -> dict[str, float]:
         "build": min(build["vose"], build["urn"]) / build["ours"],
         "robin": build["robin"] / build["urn"],
         "load": build["ours"] / build["load"],
-        "choice": min(map(partial(choice_ratio, weights), label_arrays(size))),
+        **{kind: choice_ratio(weights, np.arange(size).astype(kind)) for kind in LABEL_DTYPES},
         "inside": threads["one"] / threads["inside"],
         "python": 2 * threads["one"] / threads["python"],
     }
@@ -232,7 +229,15 @@ def targets() -> None:
         row(
             "Building `RobinHood`, times slower than SciPy", 10, 3, measured["robin"], at_most=True
         ),
-        row("`choice` of 10^6 labels, against `Generator.choice`", 10, 20, measured["choice"]),
+        *(
+            row(
+                f"`choice` of 10^6 `{kind}` labels, against `Generator.choice`",
+                10,
+                20,
+                measured[kind],
+            )
+            for kind in LABEL_DTYPES
+        ),
         row("`from_bytes`, against building", 1, 3, measured["load"]),
         row("Drawing from the slowest shape, times slower than Zipf", 2, 1.3, draws, at_most=True),
         row("Building the slowest shape, times slower than Zipf", 2, 1.3, builds, at_most=True),

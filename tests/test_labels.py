@@ -22,13 +22,32 @@ def test_objects_come_back_as_they_went_in(cls, labels, form):
     assert table.choice(rng=1) is chosen[0, 0]
 
 
-DTYPES = ["u1", "i2", ">i4", "f8", "c16", "U3", "S5", "M8[D]", "O", "i4,f8", "i4,O", "V0", "T"]
+DTYPES = [
+    "u1",
+    "i2",
+    ">i4",
+    "f8",
+    "c16",
+    "U3",
+    "U7",
+    "U13",
+    "S3",
+    "S5",
+    "M8[D]",
+    "O",
+    "i4,f8",
+    "i4,O",
+    "V0",
+    "T",
+]
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("size", [0, (), 7, (2, 150_000)])
 def test_arrays_keep_their_dtype(dtype, size):
     labels = np.zeros(3, "V0") if dtype == "V0" else np.arange(6).astype(dtype)[::-2]
+    if labels.dtype.kind in "SU":
+        labels = np.char.multiply(labels, 20).astype(dtype)
     table = Vose([1, 2, 3], labels=labels)
     chosen, indices = table.choice(size, rng=4), table.sample(size, rng=4)
     assert isinstance(chosen, np.ndarray)

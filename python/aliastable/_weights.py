@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _labels
 from ._arrays import as_array, packed, refuse_text_and_sets
 
 Floats = NDArray[np.float64]
@@ -33,8 +32,8 @@ class BadWeight(Exception):
         return self.error(f"the weight at {place} {self.reason}")
 
 
-def read(weights: Any, labels: Any) -> tuple[Floats, NDArray[Any] | None]:
-    """The arguments of a table's constructor."""
+def read(weights: Any, labels: Any) -> tuple[Floats, Any]:
+    """The weights, and the labels that were given or that the weights bring."""
     _check_length(weights)
     if hasattr(type(weights), "tocoo"):
         raise TypeError("weights cannot be sparse: pass toarray(), or use RowTables for a matrix")
@@ -47,7 +46,7 @@ def read(weights: Any, labels: Any) -> tuple[Floats, NDArray[Any] | None]:
         label = islice(labels if isinstance(labels, Iterable) else (), bad.position, None)
         named = "".join(f" (label {reprlib.repr(item)})" for item in islice(label, 1))
         raise bad.at(f"position {bad.position}{named}") from None
-    return values, None if labels is None else _labels.read(labels, len(values))
+    return values, labels
 
 
 def flat(weights: Any) -> Floats:

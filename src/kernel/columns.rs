@@ -109,11 +109,16 @@ impl Columns {
     #[inline(always)]
     pub fn draw(&self, mut read: impl FnMut(Lane) -> u64) -> u32 {
         let word = read(Lane::Word) as u32;
+        self.owner_by_word(word, || self.grid.ticket(word, read(Lane::Tail)))
+    }
+
+    /// The owner of a ticket that starts with `word`, and is only asked for at a near-tie.
+    #[inline(always)]
+    pub fn owner_by_word(&self, word: u32, ticket: impl FnOnce() -> u64) -> u32 {
         let column = self.grid.column_of_word(word);
         // SAFETY: the column is below `grid.len()`, and `new` put that many halves at `hot_start`.
         let hot = unsafe { *self.halves().get_unchecked(self.hot_start + column as usize) };
-        screen_one(self.grid, word, column, hot)
-            .unwrap_or_else(|| self.settle(word, read(Lane::Tail)))
+        screen_one(self.grid, word, column, hot).unwrap_or_else(|| self.settle(ticket()))
     }
 
     /// Starts loading what a draw with this word will read.
@@ -123,8 +128,8 @@ impl Columns {
     }
 
     #[cold]
-    fn settle(&self, word: u32, tail: u64) -> u32 {
-        self.owner(self.grid.ticket(word, tail))
+    fn settle(&self, ticket: u64) -> u32 {
+        self.owner(ticket)
     }
 
     /// The draws for the positions from `start` on.

@@ -30,7 +30,9 @@ pub struct Labels {
 }
 
 impl Labels {
-    pub fn new(owner: Bound<PyAny>) -> PyResult<Self> {
+    pub fn read(labels: &Bound<PyAny>, count: usize) -> PyResult<Self> {
+        let owner =
+            labels.py().import("aliastable._labels")?.call_method1("read", (labels, count))?;
         let array: Array = owner.call_method0("view")?.cast_into()?;
         let objects = match array::start(&array) {
             Some(start) if array.dtype().kind() == b'O' => (start.expose_provenance(), array.len()),
@@ -111,22 +113,31 @@ fn copy_plain(labels: &[u8], batch: &Batch, offset: u64, out: Output) -> PyResul
     for (done, out) in out.pieces(draws.len()) {
         let draws = &mut draws[..out.len()];
         batch.fill(offset + done, Output::new(draws))?;
-        // A width known when compiling turns each copy into one move.
         match out.width {
-            1 => gather(labels, draws, out.bytes, 1),
-            2 => gather(labels, draws, out.bytes, 2),
-            4 => gather(labels, draws, out.bytes, 4),
-            8 => gather(labels, draws, out.bytes, 8),
-            width => gather(labels, draws, out.bytes, width),
+            1 => gather::<1>(labels, draws, out.bytes, 1),
+            4 => gather::<4>(labels, draws, out.bytes, 4),
+            8 => gather::<8>(labels, draws, out.bytes, 8),
+            width @ ..4 => gather::<2>(labels, draws, out.bytes, width),
+            width @ ..8 => gather::<4>(labels, draws, out.bytes, width),
+            width @ ..16 => gather::<8>(labels, draws, out.bytes, width),
+            width => gather::<16>(labels, draws, out.bytes, width),
         }
     }
     Ok(())
 }
 
+/// Copies in moves of `STEP <= width` bytes, the last of which may overlap the one before. That is
+/// several times as fast as a call to `memcpy` for each label.
 #[inline(always)]
-fn gather(labels: &[u8], draws: &[u32], out: &mut [u8], width: usize) {
+fn gather<const STEP: usize>(labels: &[u8], draws: &[u32], out: &mut [u8], width: usize) {
     for (item, &draw) in out.chunks_exact_mut(width).zip(draws) {
-        item.copy_from_slice(&labels[draw as usize * width..][..width]);
+        let label = &labels[draw as usize * width..][..width];
+        let mut copy = |at: usize| item[at..at + STEP].copy_from_slice(&label[at..at + STEP]);
+        copy(0);
+        if width > 2 * STEP {
+            (1..width / STEP).for_each(|step| copy(step * STEP));
+        }
+        copy(width - STEP);
     }
 }
 

@@ -197,9 +197,7 @@ impl PyTable {
     #[pyo3(signature = (data, *, labels = None))]
     fn from_bytes<'py>(data: &Bound<'py, PyAny>, labels: Argument) -> PyResult<Bound<'py, PyAny>> {
         let (py, table) = (data.py(), super::load(data, Table::from_bytes)?);
-        let read =
-            |labels| py.import("aliastable._labels")?.call_method1("read", (labels, table.len()));
-        let labels = labels.map(|labels| Labels::new(read(labels)?)).transpose()?;
+        let labels = labels.map(|labels| Labels::read(labels, table.len())).transpose()?;
         super::classes::instantiate(py, Self::new(table, labels))
     }
 

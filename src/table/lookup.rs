@@ -19,7 +19,8 @@ impl Table {
         let columns = &self.parts.columns;
         let total = columns.grid().total();
         let Some(digits) = &self.parts.digits else {
-            return Ok(columns.owner(floor_of_product(u, total) as u64) as usize);
+            let word = (u * (1u64 << 32) as f64) as u32;
+            return Ok(columns.owner_by_word(word, || floor_of_product(u, total) as u64) as usize);
         };
         let slot = u * f64::from(SLOTS);
         let [first, second] = (slot as u16).to_be_bytes();
