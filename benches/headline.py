@@ -23,6 +23,7 @@ from measure import (
     geometric_mean,
     print_table,
     race,
+    race_new_arrays,
     race_small,
     ratios,
     zipf,
@@ -46,7 +47,7 @@ def bulk_times(names: tuple[str, ...] = (*OURS, *SLOWER, WRITING)) -> Figures:
         for name, sampler in samplers.items():
             check(name, weights, sampler(10**6))
         calls = {name: partial(sampler, DRAWS) for name, sampler in samplers.items()}
-        results = race(calls | {WRITING: partial(np.full, DRAWS, 1)}, DRAWS, rounds=3)
+        results = race_new_arrays(calls | {WRITING: partial(np.full, DRAWS, 1)}, DRAWS, rounds=3)
         for name in filter(SLOWER.__contains__, names):
             sampler, count = SLOWER[name][0](weights), SLOWER[name][1](size)
             check(name, weights, sampler(count))
@@ -142,15 +143,15 @@ def large_calls(size: int) -> dict[str, float]:
     makers = {"vose": vose.Sampler, "urn": scipy_table, "ours": Vose, "robin": RobinHood}
     calls = {name: partial(make, weights) for name, make in makers.items()}
     build = race(calls | {"load": partial(Table.from_bytes, Vose(weights).to_bytes())}, rounds=3)
+
+    def keep_drawing(threads: int) -> None:
+        # Long enough for the system to give each thread a core.
+        for _ in range(5):
+            table.sample(DRAWS, threads=threads)
+
     with ThreadPoolExecutor(2) as pool:
-        alone = partial(table.sample, DRAWS, threads=1)
-        threads = race(
-            {
-                "one": alone,
-                "inside": partial(table.sample, DRAWS, threads=2),
-                "python": lambda: list(pool.map(lambda _: alone().size, range(2))),
-            }
-        )
+        calls = {"one": partial(keep_drawing, 1), "inside": partial(keep_drawing, 2)}
+        threads = race_new_arrays(calls | {"python": lambda: list(pool.map(keep_drawing, [1, 1]))})
     return {
         "build": min(build["vose"], build["urn"]) / build["ours"],
         "robin": build["robin"] / build["urn"],

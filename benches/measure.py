@@ -38,6 +38,18 @@ def race(calls: Mapping[str, Callable[[], Any]], per: int = 1, rounds: int = 5) 
     return best
 
 
+def race_new_arrays(
+    calls: Mapping[str, Callable[[], Any]], per: int = 1, rounds: int = 5
+) -> dict[str, float]:
+    """As `race`, for calls that return `DRAWS` int64.
+
+    Earlier work can leave the allocator with freed blocks that large, which would spare some calls
+    the cost of new pages. This keeps them occupied.
+    """
+    _occupied = [np.empty(DRAWS, np.int64) for _ in range(16)]
+    return race(calls, per, rounds)
+
+
 def race_small(statements: Mapping[str, str], repeats: int, **names: Any) -> dict[str, float]:
     """As `race`, for statements so short that a call around them would show."""
     timers = {name: timeit.Timer(code, globals=names) for name, code in statements.items()}

@@ -4,8 +4,7 @@ use bytemuck::Zeroable;
 
 use crate::error::{Error, Result};
 
-#[cfg(target_os = "linux")]
-const HUGE_PAGE: usize = 1 << 21;
+pub const HUGE_PAGE: usize = 1 << 21;
 
 /// `vec![0; len]`, but failure is an error and a large one gets huge pages.
 pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {

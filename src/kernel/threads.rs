@@ -7,6 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use super::Output;
+use crate::memory::HUGE_PAGE;
 
 /// About 100 µs of draws, below which starting a thread costs more than it gains.
 const WORK_PER_THREAD: usize = 1 << 17;
@@ -34,10 +35,15 @@ pub fn fill<E: Send>(
     fill: impl Fn(u64, Output) -> Result<(), E> + Sync,
     between_pieces: impl FnMut() -> Result<(), E>,
 ) -> Result<(), E> {
-    // Small enough to even out the threads and to answer an interrupt soon. Large enough that two
-    // threads seldom wait for the same huge page.
-    let len = (out.len() / (4 * threads)).clamp(1 << 15, 1 << 19).next_power_of_two();
-    run(out.pieces(len), threads, |(offset, out)| fill(offset, out), between_pieces)
+    // Small enough to even out the threads and to answer an interrupt soon.
+    let longest = (HUGE_PAGE / out.width).clamp(1 << 15, 1 << 19);
+    let len = (out.len() / (4 * threads)).clamp(1 << 15, longest).next_power_of_two();
+    // Cut where huge pages meet, or two threads would each clear the same new page.
+    let address = out.bytes.as_ptr().addr();
+    let lead = ((address.next_multiple_of(HUGE_PAGE) - address) / out.width % len).min(out.len());
+    let (first, rest) = out.split_at(lead);
+    let rest = rest.pieces(len).map(|(offset, piece)| (lead as u64 + offset, piece));
+    run(first.pieces(len).chain(rest), threads, |(offset, out)| fill(offset, out), between_pieces)
 }
 
 /// Runs `work` on every job, here and on up to `threads - 1` helpers. This thread also calls
