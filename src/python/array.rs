@@ -3,8 +3,9 @@
 //! rust-numpy's own borrows take a global lock, and its constructors panic when memory runs out.
 //!
 //! As in NumPy's own loops, nothing stops another Python thread from writing to the caller's array
-//! while it is in use here. No `unsafe` relies on the numbers in it, so they come out garbled and no
-//! worse. Like NumPy, we trust that nobody frees its memory with `resize(refcheck=False)`.
+//! while it is in use here. No `unsafe` relies on the numbers in it, so they come out garbled and
+//! no worse. Like NumPy, we trust that nobody frees an array's memory from under its users, with
+//! `resize(refcheck=False)` or `__setstate__`.
 
 use std::ptr::null_mut;
 use std::slice;

@@ -48,8 +48,9 @@ impl Labels {
     /// The labels if their dtype is `object`, and otherwise nothing.
     #[inline]
     fn objects(&self) -> &[Option<Py<PyAny>>] {
-        // SAFETY: `self` keeps the array, which is aligned and read-only and is not resized. Each
-        // item is null or a reference that the array owns, which is the layout of `Option<Py>`.
+        // SAFETY: `self` keeps the array, which is aligned and cannot be resized; we trust that
+        // nobody forces a write past its read-only flag. Each item is null or a reference that the
+        // array owns, which is the layout of `Option<Py>`.
         unsafe {
             std::slice::from_raw_parts(
                 std::ptr::with_exposed_provenance(self.objects.0),
