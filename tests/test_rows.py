@@ -114,6 +114,8 @@ def test_duplicates_neither_wrap_nor_hide_a_negative(form):
         ([[1, 2], [3]], None, None, ValueError, "two-dimensional"),
         ([1, 2], None, None, ValueError, "two-dimensional"),
         (np.broadcast_to(1.0, (1, 2**31)), None, None, ValueError, "limit"),
+        ([range(2**31)], None, None, ValueError, "limit"),
+        (range(2**31), [0, 2**31], None, ValueError, "limit"),
         ([1, 2, np.nan], [0, 1, 1, 3], None, ValueError, "row 2, column 1 is NaN"),
         ([1, 2, np.inf], [0, 1, 3], [0, 1, 9], ValueError, "row 1, column 9 is infinite"),
         ([1e308, 1e308], [0, 2], [4, 4], ValueError, "row 0, column 4 .* rescale"),

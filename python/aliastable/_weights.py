@@ -34,8 +34,8 @@ class BadWeight(Exception):
 
 def read(weights: Any, labels: Any) -> tuple[Floats, Any]:
     """The weights, and the labels that were given or that the weights bring."""
-    _check_length(weights)
     if hasattr(type(weights), "tocoo"):
+        _check_shape(weights.shape)
         raise TypeError("weights cannot be sparse: pass toarray(), or use RowTables for a matrix")
     is_series = hasattr(weights, "__array__") and hasattr(weights, "keys")
     if labels is None and (is_series or isinstance(weights, Mapping)):
@@ -51,6 +51,7 @@ def read(weights: Any, labels: Any) -> tuple[Floats, Any]:
 
 def flat(weights: Any) -> Floats:
     """Any one-dimensional container of weights."""
+    _check_length(weights)
     refuse_text_and_sets("weights", weights)
     array = as_array(weights)
     if array is not None:
