@@ -1,4 +1,4 @@
-"""Other libraries' containers as NumPy arrays, through the standard protocols alone."""
+"""Other libraries' containers as NumPy arrays, without importing those libraries."""
 
 import operator
 from collections.abc import MappingView, Set

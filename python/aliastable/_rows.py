@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from ._arrays import as_array, integers, packed, refuse_text_and_sets
 from ._weights import LIMIT, BadWeight, Floats, flat, from_array
 
+_NOT_A_MATRIX = "weights must be two-dimensional; pass rows of different lengths flat, with indptr"
+
 
 class Matrix(NamedTuple):
     """Compressed rows or, with no `indptr`, dense rows of `width` weights."""
@@ -44,7 +46,8 @@ def _dense(weights: Any) -> Matrix:
     array = None if has_dates else as_array(weights)
     if array is None:
         array = _stack(weights.iter_rows() if has_dates else weights)
-    _check_dimensions(array.ndim)
+    if array.ndim != 2:
+        raise ValueError(_NOT_A_MATRIX)
     rows, width = array.shape
     if width > LIMIT:
         raise ValueError("too many weights in a row: the limit is 2**31 - 1 outcomes")
@@ -65,17 +68,19 @@ def _stack(rows: Any) -> Floats:
         if isinstance(row, Mapping):
             raise TypeError(f"row {number} is a mapping; pass its keys as indices, with indptr")
         if not isinstance(row, Iterable):
-            _check_dimensions(1)
+            raise ValueError(_NOT_A_MATRIX)
         try:
             stacked.append(flat(row))
         except BadWeight as bad:
             raise bad.at(f"row {number}, column {bad.position}") from None
-        _check_dimensions(2 if len(stacked[-1]) == len(stacked[0]) else 1)
+        if len(stacked[-1]) != len(stacked[0]):
+            raise ValueError(_NOT_A_MATRIX)
     return np.stack(stacked) if stacked else np.empty((0, 0))
 
 
 def _sparse(matrix: Any) -> Matrix:
-    _check_dimensions(matrix.ndim)
+    if matrix.ndim != 2:
+        raise ValueError(_NOT_A_MATRIX)
     if matrix.dtype == bool:
         # True and True are True, as in every other form of this matrix.
         matrix = matrix.tocoo().tocsr()
@@ -118,10 +123,3 @@ def _flat_integers(name: str, container: Any) -> NDArray[Any]:
     if array.ndim != 1:
         raise ValueError(f"{name} must be one-dimensional, not of shape {array.shape}")
     return array
-
-
-def _check_dimensions(count: int) -> None:
-    if count != 2:
-        raise ValueError(
-            "weights must be two-dimensional; pass rows of different lengths flat, with indptr"
-        )

@@ -18,7 +18,7 @@ pub struct Columns {
     grid: Grid,
     exact: Exact,
     /// What near-ties read, and then the hot halves. Fresh memory is the dearest part of a build,
-    /// so this is the very buffer in which the weights became cells.
+    /// so with cold halves this is the very buffer in which the weights became cells.
     memory: Vec<u64>,
     /// Where the hot halves start, in units of 4 bytes.
     hot_start: usize,

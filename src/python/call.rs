@@ -78,7 +78,6 @@ pub fn integer(name: &str, value: &Bound<PyAny>) -> PyResult<i64> {
         Err::<_, PyErr>(error) if error.is_instance_of::<PyOverflowError>(value.py()) => {
             Err(PyValueError::new_err(format!("{name} is out of range: its size is 2**63 or more")))
         }
-        _ if name == "size" => Err(wrong_type(name, "an int or a tuple of ints", value)),
         _ => Err(wrong_type(name, "an int", value)),
     }
 }
@@ -102,7 +101,12 @@ pub fn thread_limit(threads: Argument) -> PyResult<Option<NonZero<usize>>> {
 
 /// One number of the argument `size`.
 pub fn length(length: &Bound<PyAny>) -> PyResult<usize> {
-    at_least(0, "size", length)?.try_into().map_err(|_| PyValueError::new_err("size is too large"))
+    match at_least(0, "size", length) {
+        Err(error) if error.is_instance_of::<PyTypeError>(length.py()) => {
+            Err(wrong_type("size", "an int or a tuple of ints", length))
+        }
+        length => length?.try_into().map_err(|_| PyValueError::new_err("size is too large")),
+    }
 }
 
 pub fn shape(size: &Bound<PyAny>) -> PyResult<Shape> {
