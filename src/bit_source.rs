@@ -4,7 +4,7 @@ use std::fmt;
 use std::io::{self, Read};
 
 use crate::error::Error;
-use crate::kernel::{Integer, Output};
+use crate::output::{Integer, Output};
 use crate::table::{Cumulative, Table};
 
 /// Draws from your own random bytes, and spends as few as information theory allows.
@@ -54,8 +54,8 @@ impl<R: Read> BitSource<R> {
     /// # Errors
     /// As `draw`, which leaves `out` unspecified; `InvalidInput` if `T` is too narrow.
     pub fn fill<T: Integer>(&mut self, table: &Table, out: &mut [T]) -> io::Result<()> {
-        T::RANGE.check(table.len() as i64 - 1)?;
-        self.pool.fill(&mut self.reader, table.cumulative()?, Output::new(out))
+        T::RANGE.check_len(table.len())?;
+        self.pool.fill(&mut self.reader, table.cumulative()?, out.len(), Output::new(out))
     }
 }
 
@@ -87,13 +87,16 @@ impl Pool {
     const READ_AHEAD: usize = 256;
     const LONGEST_READ: usize = 1 << 16;
 
+    /// `left` counts the draws that the call has yet to make, these included. The sizes asked of
+    /// `reader` follow it, and not the way that the call is cut into pieces.
     pub fn fill(
         &mut self,
         reader: &mut dyn Read,
         masses: &Cumulative,
+        mut left: usize,
         out: Output,
     ) -> io::Result<()> {
-        let (mut left, mut draws) = (out.len(), [0; 64]);
+        let mut draws = [0; 64];
         for (_, out) in out.pieces(draws.len()) {
             for draw in &mut draws[..out.len()] {
                 left -= 1;

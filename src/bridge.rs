@@ -18,15 +18,17 @@ use std::ffi::{CStr, c_void};
 use std::fmt;
 use std::sync::Arc;
 
-use pyo3::exceptions::{PyImportError, PyIndexError, PyMemoryError, PyTypeError, PyValueError};
+use pyo3::exceptions::{PyImportError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 use rand::distr::Distribution;
 
 use crate::error::{Error, Result};
-use crate::kernel::{Integer, Output};
-use crate::stream::{Block, Key, Lane, Reader, Source, lanes_of};
+use crate::output::{Integer, Output, Range};
+use crate::sampler::{self, Sampler};
+use crate::stream::{Block, Cursor, Field, Key, Reader, Reserve, Source, fields_of};
 use crate::table::Table;
+use crate::threads;
 
 /// Changes with the layout or meaning of anything that crosses over, a stream's bits included.
 const ABI_VERSION: u32 = 1;
@@ -45,7 +47,7 @@ pub struct SharedTable {
     fill: unsafe extern "C" fn(*const c_void, &Block, u64, *mut u8, usize, usize),
 }
 
-type ReadLane = unsafe extern "C" fn(*mut c_void, Lane) -> u64;
+type ReadLane = unsafe extern "C" fn(*mut c_void, Field) -> u64;
 
 impl SharedTable {
     /// The number of outcomes, which is never 0.
@@ -56,29 +58,35 @@ impl SharedTable {
 
     /// As [`Table::draw`].
     pub fn draw(&self, stream: &mut impl Source) -> usize {
-        let (reader, position) = stream.reserve_one();
-        self.draw_with(|lane| reader.read(lane, position))
+        let (at, reader) = stream.reserve(1).expect("the stream has a position to give");
+        self.draw_with(|field| reader.read(at.key, field, at.position))
     }
 
     /// As [`Table::fill`].
     pub fn fill<T: Integer>(&self, stream: &mut impl Source, out: &mut [T]) -> Result<()> {
-        T::RANGE.check(self.len as i64 - 1)?;
-        let (reader, start) = stream.reserve(out.len())?;
-        let (key, Output { bytes, width }) = (reader.key().bytes(), Output::new(out));
-        // SAFETY: `fill` was made for this owner, and `bytes` is ours to write.
-        unsafe {
-            (self.fill)(self.owner.pointer, &key, start, bytes.as_mut_ptr(), bytes.len(), width)
-        };
-        Ok(())
+        sampler::fill(self, stream, out, threads::ONE)
     }
 
-    fn draw_with<F: FnMut(Lane) -> u64>(&self, mut read: F) -> usize {
-        unsafe extern "C" fn call<F: FnMut(Lane) -> u64>(read: *mut c_void, lane: Lane) -> u64 {
+    fn draw_with<F: FnMut(Field) -> u64>(&self, mut read: F) -> usize {
+        unsafe extern "C" fn call<F: FnMut(Field) -> u64>(read: *mut c_void, field: Field) -> u64 {
             // SAFETY: this is the pointer given below, which nothing else uses meanwhile.
-            unsafe { (*read.cast::<F>())(lane) }
+            unsafe { (*read.cast::<F>())(field) }
         }
         // SAFETY: `draw` was made for this owner, and `read` is an `F` that outlives the call.
         unsafe { (self.draw)(self.owner.pointer, call::<F>, (&raw mut read).cast()) }
+    }
+}
+
+impl Sampler for SharedTable {
+    fn check(&self, range: Range) -> Result<()> {
+        range.check_len(self.len)
+    }
+
+    fn fill_at(&self, at: Cursor, Output { bytes, width }: Output) -> Result<()> {
+        let (table, key, out) = (self.owner.pointer, at.key.bytes(), bytes.as_mut_ptr());
+        // SAFETY: `fill` was made for this owner, and `bytes` is ours to write.
+        unsafe { (self.fill)(table, &key, at.position, out, bytes.len(), width) };
+        Ok(())
     }
 }
 
@@ -90,7 +98,7 @@ impl From<Table> for SharedTable {
             state: *mut c_void,
         ) -> usize {
             // SAFETY: the caller passes the live `Table` below, and the state that `read` expects.
-            unsafe { (*table.cast::<Table>()).draw_with(|lane| read(state, lane)) }
+            unsafe { (*table.cast::<Table>()).draw_with(|field| read(state, field)) }
         }
         unsafe extern "C" fn fill(
             table: *const c_void,
@@ -103,7 +111,8 @@ impl From<Table> for SharedTable {
             // SAFETY: the caller passes the live `Table` below, and the parts of a `&mut [u8]`.
             let (table, bytes) =
                 unsafe { (&*table.cast::<Table>(), std::slice::from_raw_parts_mut(out, bytes)) };
-            table.fill_at(&Key::new(*key), start, Output { bytes, width });
+            // A table's draws cannot fail.
+            let _ = table.fill_at(Cursor::new(&Key::new(*key), start), Output { bytes, width });
         }
         Self { len: table.len(), owner: Owner::new(Arc::new(table)), draw, fill }
     }
@@ -112,7 +121,7 @@ impl From<Table> for SharedTable {
 /// A generator that panics here aborts the process, since a panic cannot cross the C ABI.
 impl Distribution<usize> for SharedTable {
     fn sample<R: rand::Rng + ?Sized>(&self, rng: &mut R) -> usize {
-        self.draw_with(lanes_of(rng))
+        self.draw_with(fields_of(rng))
     }
 }
 
@@ -128,10 +137,12 @@ impl FromPyObject<'_, '_> for SharedTable {
 /// A handle to a Python `Stream`, to be taken as an argument of a `#[pyfunction]`.
 ///
 /// Python and all clones of the handle share one position, so no draw is repeated or skipped.
-/// Give each thread a clone.
+/// Give each thread a clone. In a process that inherited the stream by `fork`, `fill` gives
+/// [`Error::Forked`] and `draw` panics.
 #[derive(Clone)]
 pub struct SharedStream {
     position: SharedPosition,
+    key: Key,
     reader: Reader,
 }
 
@@ -140,16 +151,22 @@ pub struct SharedStream {
 struct SharedPosition {
     owner: Owner,
     key: Block,
-    /// Returns the first position reserved, or `u64::MAX` if too few are left.
+    /// Returns the first position reserved, or `u64::MAX` if it refuses.
     reserve: unsafe extern "C" fn(*const c_void, u64) -> u64,
 }
 
-impl Source for SharedStream {
-    fn reserve(&mut self, count: usize) -> Result<(&mut Reader, u64)> {
+impl Source for SharedStream {}
+
+impl Reserve for SharedStream {
+    fn reserve(&mut self, count: usize) -> Result<(Cursor<'_>, &mut Reader)> {
         // SAFETY: `reserve` was made for this owner.
-        match unsafe { (self.position.reserve)(self.position.owner.pointer, count as u64) } {
+        let reserve =
+            |count| unsafe { (self.position.reserve)(self.position.owner.pointer, count) };
+        match reserve(count as u64) {
+            // Only an inherited stream refuses to give nothing.
+            u64::MAX if reserve(0) == u64::MAX => Err(Error::Forked),
             u64::MAX => Err(Error::EndOfStream),
-            start => Ok((&mut self.reader, start)),
+            first => Ok((Cursor::new(&self.key, first), &mut self.reader)),
         }
     }
 }
@@ -160,7 +177,7 @@ impl FromPyObject<'_, '_> for SharedStream {
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         // SAFETY: `export` puts a `SharedPosition` under this name.
         let position: SharedPosition = unsafe { from_capsule(&object, STREAM) }?;
-        Ok(Self { reader: Reader::new(Key::new(position.key)), position })
+        Ok(Self { key: Key::new(position.key), reader: Reader::EMPTY, position })
     }
 }
 
@@ -173,17 +190,6 @@ impl fmt::Debug for SharedTable {
 impl fmt::Debug for SharedStream {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("SharedStream").finish_non_exhaustive()
-    }
-}
-
-/// Lets `?` raise the exception that Python's users expect.
-impl From<Error> for PyErr {
-    fn from(error: Error) -> Self {
-        match error {
-            Error::OutOfMemory => PyMemoryError::new_err(()),
-            Error::NoSuchRow { .. } => PyIndexError::new_err(error.to_string()),
-            _ => PyValueError::new_err(error.to_string()),
-        }
     }
 }
 

@@ -32,14 +32,22 @@ pub(crate) use vectorised;
 
 /// Starts loading `items[index]` into the cache. An index out of range does nothing.
 #[inline(always)]
-#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+#[allow(unused_variables, unused_unsafe)]
 pub fn prefetch<T>(items: &[T], index: usize) {
-    #[cfg(target_arch = "x86_64")]
+    let address = items.as_ptr().wrapping_add(index);
     // SAFETY: a prefetch cannot fault, whatever the address.
     unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(items.as_ptr().wrapping_add(index).cast());
+        #[cfg(target_arch = "x86_64")]
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
     }
+}
+
+/// The name of [`level`], by which tests confirm that `ALIASTABLE_SIMD` took hold.
+#[cfg(feature = "python")]
+pub fn level_name() -> String {
+    format!("{:?}", level()).chars().take_while(char::is_ascii_alphanumeric).collect()
 }
 
 #[cfg(all(test, target_arch = "x86_64", not(target_feature = "sse4.2")))]

@@ -57,7 +57,7 @@ pub enum Error {
         row: usize,
     },
     /// The output's integer type cannot hold every possible draw.
-    #[error("the output's dtype is too narrow to hold {value}")]
+    #[error("the output's integer type is too narrow to hold {value}")]
     TooNarrow {
         /// A possible draw that does not fit.
         value: i64,
@@ -68,6 +68,17 @@ pub enum Error {
     /// The draws would run past the stream's last position, 2^63 - 1.
     #[error("the stream ends at position 2**63")]
     EndOfStream,
+    /// A stream that Python shares was inherited by `fork`, and would repeat its parent's draws.
+    #[error(
+        "this Stream, or the seeded draws() that holds it, was inherited by fork, so every \
+         process would repeat the same draws: make a new Stream in each process, give each a \
+         child from spawn(), or set position in this process"
+    )]
+    Forked,
+    /// Python stopped the call, as it does on Ctrl-C. Nothing in Rust does.
+    #[doc(hidden)]
+    #[error("interrupted")]
+    Interrupted,
     /// The bytes are not a saved table that this release can open.
     #[error("cannot open the saved table: {0}")]
     Format(#[from] FormatFault),

@@ -3,12 +3,15 @@
 use bytemuck::cast_slice;
 
 use crate::build::digits::{SLOTS, Share};
+use crate::build::rows::check_offsets;
 use crate::cpu::vectorised;
+use crate::entries::{DEAD, Entries, Rows};
 use crate::error::{FormatFault, Result};
 use crate::grid::Grid;
-use crate::kernel::{Columns, DEAD, Digits, Entries, Rows};
+use crate::kernel::{Columns, Digits};
 use crate::memory::{collect, zeroed};
-use crate::table::{Method, RowTables, Table, check_offsets};
+use crate::rows::RowTables;
+use crate::table::{CondensedTable, Method, RobinHood, SquareHistogram, Table, Vose};
 
 const MAGIC: &[u8; 8] = b"ALIASTBL";
 const VERSION: u16 = 1;
@@ -20,7 +23,7 @@ const ROW_TABLES: u8 = 5;
 struct Header {
     /// A [`Method`], or [`ROW_TABLES`].
     kind: u8,
-    /// Whether a table had labels, or rows have column numbers.
+    /// Whether rows have indices. A table's is Python's to use.
     flag: bool,
     /// Outcomes or rows.
     len: u64,
@@ -151,19 +154,35 @@ impl Table {
             _ => require(shares.is_empty(), "an alias table has no digits").map(|()| None)?,
         };
         let mut table = Self::assemble(method, columns, digits);
-        table.had_labels = header.flag;
+        table.flag = header.flag;
         Ok(table)
     }
 
     fn header(&self) -> Header {
         Header {
             kind: self.parts.method as u8,
-            flag: self.had_labels,
+            flag: self.flag,
             len: self.len() as u64,
             entries: self.shares().len() as u64,
         }
     }
 }
+
+macro_rules! open_as {
+    ($($name:ident)*) => {$(
+        impl $name {
+            /// As [`Table::from_bytes`], but bytes that hold another type of table are an error.
+            pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+                let table = Table::from_bytes(bytes)?;
+                match table.method() {
+                    Method::$name => Ok(Self(table)),
+                    other => Err(FormatFault::OtherType(other.name()).into()),
+                }
+            }
+        }
+    )*};
+}
+open_as!(Vose RobinHood SquareHistogram CondensedTable);
 
 impl Save for RowTables {
     fn saved_len(&self) -> usize {
@@ -175,7 +194,7 @@ impl Save for RowTables {
         self.header().write(bytes, |mut body| {
             put(&mut body, offsets.iter().map(|offset| offset.to_le_bytes()));
             put(&mut body, (0..entries.len()).map(|entry| entries.cell(entry).to_le_bytes()));
-            if entries.has_columns {
+            if entries.has_indices {
                 put(
                     &mut body,
                     (0..entries.len()).map(|entry| (entries.outcome(entry) as u32).to_le_bytes()),
@@ -198,9 +217,9 @@ impl RowTables {
             return Err(FormatFault::OtherType(header.method()?.name()).into());
         }
         let (offsets, body) = body.split_at(8 * (header.len as usize + 1));
-        let (cells, columns) = body.split_at(8 * header.entries as usize);
+        let (cells, indices) = body.split_at(8 * header.entries as usize);
         let offsets = get(offsets, u64::from_le_bytes)?;
-        let (cells, columns) = (cells.as_chunks().0, columns.as_chunks().0);
+        let (cells, indices) = (cells.as_chunks().0, indices.as_chunks().0);
 
         require(check_offsets(&offsets, cells.len()).is_ok(), "the offsets do not make rows")?;
         for row in offsets.windows(2).map(|row| &cells[row[0] as usize..row[1] as usize]) {
@@ -210,8 +229,8 @@ impl RowTables {
         }
         let mut entries = Entries::zeroed(cells.len(), header.flag)?;
         for (entry, &cell) in cells.iter().enumerate() {
-            let column = columns.get(entry).map_or(0, |&column| u32::from_le_bytes(column));
-            entries.set(entry, u64::from_le_bytes(cell), column);
+            let index = indices.get(entry).map_or(0, |&index| u32::from_le_bytes(index));
+            entries.set(entry, u64::from_le_bytes(cell), index);
         }
         Ok(Self::assemble(Rows { offsets, entries }))
     }
@@ -219,7 +238,7 @@ impl RowTables {
     fn header(&self) -> Header {
         Header {
             kind: ROW_TABLES,
-            flag: self.rows.entries.has_columns,
+            flag: self.rows.entries.has_indices,
             len: self.len() as u64,
             entries: self.rows.entries.len() as u64,
         }

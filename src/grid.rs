@@ -8,8 +8,11 @@ use std::hint::select_unpredictable;
 
 use crate::error::{Error, Result};
 
+/// The most outcomes that a table, a row or an urn can have.
+pub const MOST_OUTCOMES: usize = (1 << 31) - 1;
+
 /// The shape of a table with a given number of columns.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Grid {
     len: u32,
     bits: u32,
@@ -21,7 +24,7 @@ impl Grid {
     pub fn new(len: usize) -> Result<Self> {
         match len {
             0 => Err(Error::NoOutcomes),
-            1..=0x7fff_ffff => Ok(Self::of(len as u32)),
+            1..=MOST_OUTCOMES => Ok(Self::of(len as u32)),
             _ => Err(Error::TooManyOutcomes),
         }
     }

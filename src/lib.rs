@@ -28,15 +28,21 @@ mod error;
 
 mod cpu;
 mod grid;
+mod interrupt;
 mod memory;
+mod output;
 
+mod entries;
 mod stream;
+mod threads;
 mod weights;
 
 mod build;
+mod sampler;
 
 mod kernel;
 
+mod rows;
 mod table;
 
 mod bit_source;
@@ -44,15 +50,20 @@ mod format;
 
 #[cfg(feature = "bridge")]
 pub mod bridge;
+#[cfg(feature = "bridge")]
+mod exception;
+#[cfg(feature = "serde")]
+mod serde;
 
 #[cfg(feature = "python")]
 mod python;
 
 pub use bit_source::BitSource;
 pub use error::{Error, FormatFault, Result, WeightFault};
-pub use kernel::Integer;
+pub use output::Integer;
+pub use rows::RowTables;
 pub use stream::{Source, Stream};
-pub use table::{CondensedTable, RobinHood, RowTables, SquareHistogram, Table, Vose};
+pub use table::{CondensedTable, Method, RobinHood, SquareHistogram, Table, Vose};
 pub use weights::Weight;
 
 #[cfg(doctest)]

@@ -11,19 +11,30 @@ pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
     bytemuck::try_zeroed_vec(len).map(with_huge_pages).map_err(|()| Error::OutOfMemory)
 }
 
+/// An empty vector with room for `len` items, as [`zeroed`] would allocate it.
+pub fn with_capacity<T>(len: usize) -> Result<Vec<T>> {
+    let mut items = Vec::new();
+    items.try_reserve_exact(len)?;
+    Ok(with_huge_pages(items))
+}
+
 /// `Iterator::collect`, but failure is an error and a large result gets huge pages.
 #[inline(always)]
-pub fn collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
-    let mut collected = Vec::new();
-    collected.try_reserve_exact(items.len())?;
-    let (mut collected, mut len) = (with_huge_pages(collected), 0);
+pub fn collect<T>(items: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
+    let (mut items, mut len) = (items.into_iter(), 0);
+    let mut collected = with_capacity(items.size_hint().0)?;
     // `extend` is not always inlined, and would then miss the caller's instruction set.
-    for (place, item) in collected.spare_capacity_mut().iter_mut().zip(items) {
+    for (place, item) in collected.spare_capacity_mut().iter_mut().zip(&mut items) {
         place.write(item);
         len += 1;
     }
     // SAFETY: the loop has written the first `len` items.
     unsafe { collected.set_len(len) };
+    for item in items {
+        collected.try_reserve(1)?;
+        collected.push(item);
+    }
+    collected.shrink_to_fit();
     Ok(collected)
 }
 

@@ -42,7 +42,7 @@ def test_a_child_forked_while_threads_draw_does_not_hang(run_python):
         import numpy as np
         from aliastable import BitSource, Stream, Vose
 
-        weights, stream, stop = np.ones(50_000), Stream(1), threading.Event()
+        weights, stream, stop = np.ones(50_000), Stream(1).spawn(1)[0], threading.Event()
         table, source = Vose(weights), BitSource(os.urandom)
         items = table.draws()
 
@@ -107,7 +107,7 @@ def test_a_signal_ends_a_long_call_part_way(run_python, call):
 
 
 @linux_only
-@pytest.mark.parametrize("call", ["table.sample, rng=Stream(1)", "table.sample, 5"])
+@pytest.mark.parametrize("call", ["table.sample, rng=Stream(1).spawn(1)[0]", "table.sample, 5"])
 def test_a_child_forked_during_another_threads_first_draw_does_not_hang(run_python, call):
     """One-time set-up lets go of the GIL while it holds a lock. The fork aims at that moment."""
     code = f"""

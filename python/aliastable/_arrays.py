@@ -94,6 +94,17 @@ def integers(name: str, container: Any) -> NDArray[Any]:
     return np.fromiter(map(operator.index, array.flat), np.int64).reshape(array.shape)
 
 
+def positions(name: str, container: Any) -> NDArray[np.int64]:
+    """Integers that point at something."""
+    try:
+        array = integers(name, container)
+        # Converting checks what a cast would wrap round to a negative number.
+        np.int64(int(array.max(initial=0)) if array.dtype.kind == "u" else 0)
+    except OverflowError:
+        raise IndexError(f"{name} is out of range: its size is 2**63 or more") from None
+    return packed(array, np.int64)
+
+
 def is_integer(value: Any) -> bool:
     """A bool is more likely a slip than a number."""
     try:

@@ -13,12 +13,11 @@ _NOT_A_MATRIX = "weights must be two-dimensional; pass rows of different lengths
 
 
 class Matrix(NamedTuple):
-    """Compressed rows or, with no `indptr`, dense rows of `width` weights."""
+    """Compressed rows or, with no `indptr`, a dense matrix."""
 
     weights: Floats
     indptr: NDArray[Any] | None
     indices: NDArray[Any] | None
-    width: int = 0
 
 
 def read(weights: Any, indptr: Any, indices: Any) -> Matrix:
@@ -27,16 +26,6 @@ def read(weights: Any, indptr: Any, indices: Any) -> Matrix:
     if indices is not None:
         raise ValueError("indices needs indptr, which says where each row starts")
     return _sparse(weights) if hasattr(weights, "tocoo") else _dense(weights)
-
-
-def row_ids(rows: Any) -> NDArray[np.int64]:
-    try:
-        ids = integers("rows", rows)
-        # Converting checks what a cast would wrap round to a negative id.
-        np.int64(int(ids.max(initial=0)) if ids.dtype.kind == "u" else 0)
-    except OverflowError:
-        raise IndexError("a row id is out of range: its size is 2**63 or more") from None
-    return packed(ids, np.int64)
 
 
 def _dense(weights: Any) -> Matrix:
@@ -54,7 +43,7 @@ def _dense(weights: Any) -> Matrix:
     if width == 0:
         return _compressed([], np.zeros(rows + 1, np.int64), [])
     try:
-        return Matrix(from_array(array.reshape(-1)), None, None, width)
+        return Matrix(from_array(array.reshape(-1)).reshape(rows, width), None, None)
     except BadWeight as bad:
         raise bad.at("row {}, column {}".format(*divmod(bad.position, width))) from None
 

@@ -4,7 +4,7 @@ import operator
 from typing import Any
 
 import numpy as np
-from numpy.random import BitGenerator, Generator, SeedSequence
+from numpy.random import SeedSequence
 
 from ._arrays import is_integer
 
@@ -22,11 +22,6 @@ def seed_limbs(seed: Any, name: str = "seed", others: str = " or a SeedSequence"
     return [int(limb) for limb in np.frombuffer(number.to_bytes(8 * limbs, "little"), "<u8")]
 
 
-def rng_limbs(rng: Any) -> list[int]:
-    if isinstance(rng, Generator):
-        rng = rng.bit_generator
-    if isinstance(rng, BitGenerator):
-        # Four, since some generators give only 32 bits at a time.
-        return [int(limb) for limb in rng.random_raw(4)]
+def limbs(name: str, seed: Any) -> list[int]:
     others = ", a SeedSequence, a NumPy Generator or BitGenerator, a Stream, a BitSource or None"
-    return seed_limbs(rng, "rng", others)
+    return seed_limbs(seed, "rng", others) if name == "rng" else seed_limbs(seed)

@@ -49,6 +49,10 @@ def read(weights: Any, labels: Any) -> tuple[Floats, Any]:
     return values, labels
 
 
+def place(position: int, label: Any) -> str:
+    return f"position {position} (label {reprlib.repr(label)})"
+
+
 def flat(weights: Any) -> Floats:
     """Any one-dimensional container of weights."""
     _check_length(weights)

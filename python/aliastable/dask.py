@@ -7,7 +7,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ._core import Stream, Table
+from ._core import Stream, Table, _reserve
 from ._extras import needs
 
 with needs("dask[array]", "dask"):
@@ -38,7 +38,7 @@ def sample(
     empty = table.sample((0, *lengths), dtype=dtype)
     shape = empty.shape[1:]
     chunks = normalize_chunks(chunks, shape, dtype=empty.dtype)
-    start = Stream._reserve(rng, math.prod(shape))
+    start = _reserve(rng, math.prod(shape))
     # One task holds the table, without its labels, and every chunk's task refers to that one.
     shared = delayed(Table.from_bytes(table.to_bytes()), traverse=False)
     meta = np.empty((0,) * len(shape), empty.dtype)

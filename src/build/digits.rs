@@ -7,7 +7,7 @@ use crate::grid::Grid;
 pub const SLOTS: u32 = 1 << 16;
 
 /// An outcome and its probability's first two digits: the whole slots that it fills.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Share {
     pub outcome: u32,
     pub slots: u32,

@@ -2,4 +2,5 @@
 
 pub mod digits;
 pub mod robin_hood;
+pub mod rows;
 pub mod vose;

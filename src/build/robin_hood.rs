@@ -1,4 +1,14 @@
 //! Marsaglia's greedy Robin Hood construction, in O(n log n).
+//!
+//! The plain algorithm, with ties going to the lowest index, is:
+//!
+//! ```text
+//! while some column is below a column's height:
+//!     top up the poorest column from the richest, which becomes its alias
+//!     the richest goes back among the rich or the poor with what it has left
+//! ```
+//!
+//! Two heaps would do that. [`Queue`] gives the same order for the price of a sort.
 
 use std::cmp::Reverse;
 
@@ -6,9 +16,6 @@ use crate::error::Result;
 use crate::grid::Grid;
 
 /// Turns the masses in `columns` into cells.
-///
-/// At every step the currently richest column fills the currently poorest, with ties going to
-/// the lowest index.
 pub fn build(grid: Grid, columns: &mut [u64]) -> Result<()> {
     let height = grid.height();
     // One integer for mass and index makes comparisons cheap. A short mass fits a cell.
@@ -18,13 +25,13 @@ pub fn build(grid: Grid, columns: &mut [u64]) -> Result<()> {
     let (mut poor, mut rich) = (Vec::new(), Vec::new());
     poor.try_reserve_exact(columns.iter().filter(|&&mass| mass < height).count())?;
     rich.try_reserve_exact(columns.iter().filter(|&&mass| mass > height).count())?;
-    for (column, slot) in (0..).zip(columns.iter_mut()) {
-        if *slot < height {
-            poor.push(poor_key(*slot, column));
-        } else if *slot > height {
-            rich.push(rich_key(*slot, column));
+    for (column, item) in (0..).zip(columns.iter_mut()) {
+        if *item < height {
+            poor.push(poor_key(*item, column));
+        } else if *item > height {
+            rich.push(rich_key(*item, column));
         }
-        *slot = grid.cell(height, column);
+        *item = grid.cell(height, column);
     }
 
     let (mut poor, mut rich) = (Queue::new(poor), Queue::new(rich));

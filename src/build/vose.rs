@@ -1,4 +1,17 @@
 //! Walker's and Vose's construction, in O(n).
+//!
+//! A column is *short* if its mass is below a column's height, and otherwise *tall*. The plain
+//! algorithm is:
+//!
+//! ```text
+//! for each tall column, in index order:
+//!     while it has more than a column's height left:
+//!         top up the next short column from it, and become that one's alias
+//!     if it is now short itself, the next tall column tops it up first
+//! ```
+//!
+//! The masses add up exactly, so both kinds run out together. [`line_up`] finds the two orders,
+//! and [`level`] and [`pour`] are that loop without and with branches.
 
 use std::hint::select_unpredictable as select;
 
@@ -7,9 +20,6 @@ use fearless_simd::prelude::*;
 use crate::grid::Grid;
 
 /// Turns the masses in `columns` into cells. `queue` is scratch space of the same length.
-///
-/// Each short column is filled from a tall one, both in index order; a tall one that turns short
-/// is filled next. The masses add up exactly, so both kinds run out together.
 #[inline(always)]
 pub fn build<S: Simd>(simd: S, grid: Grid, columns: &mut [u64], queue: &mut [u32]) {
     line_up(simd, columns, grid.height(), queue);

@@ -6,14 +6,16 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::pass::Pass;
 use super::screen::screen_one;
-use super::{GROUP, Output, TILE, Tile, WordBlocks, list_marked};
+use super::{GROUP, TILE, Tile, WordBlocks, list_marked};
 use crate::cpu::{prefetch, vectorised};
 use crate::error::Result;
 use crate::grid::Grid;
 use crate::memory::zeroed;
-use crate::stream::{Key, Lane};
+use crate::output::Output;
+use crate::stream::{Cursor, Field};
 
 /// An alias table's cells, laid out so that nearly every draw reads only a 4-byte hot half.
+#[derive(PartialEq)]
 pub struct Columns {
     grid: Grid,
     exact: Exact,
@@ -25,7 +27,7 @@ pub struct Columns {
 }
 
 /// What near-ties read.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Exact {
     /// The thresholds' cold halves.
     Cold,
@@ -107,9 +109,9 @@ impl Columns {
 
     /// One draw from the bits that `read` gives.
     #[inline(always)]
-    pub fn draw(&self, mut read: impl FnMut(Lane) -> u64) -> u32 {
-        let word = read(Lane::Word) as u32;
-        self.owner_by_word(word, || self.grid.ticket(word, read(Lane::Tail)))
+    pub fn draw(&self, mut read: impl FnMut(Field) -> u64) -> u32 {
+        let word = read(Field::Word) as u32;
+        self.owner_by_word(word, || self.grid.ticket(word, read(Field::Tail)))
     }
 
     /// The owner of a ticket that starts with `word`, and is only asked for at a near-tie.
@@ -132,27 +134,28 @@ impl Columns {
         self.owner(ticket)
     }
 
-    /// The draws for the positions from `start` on.
-    pub fn fill(&self, key: &Key, start: u64, out: Output) {
+    /// The draws for the positions from the cursor on.
+    pub fn fill(&self, at: Cursor, out: Output) {
         let (mut scratch, whole) = (Scratch::new(), out.len() / GROUP * GROUP);
         let (groups, rest) = out.split_at(whole);
-        for (offset, tile) in groups.pieces(TILE) {
-            self.fill_tile(key, start + offset, tile, &mut scratch);
+        for (done, tile) in groups.pieces(TILE) {
+            self.fill_tile(at.skip(done), tile, &mut scratch);
         }
         if rest.len() > 0 {
             let mut group = [0u32; GROUP];
-            self.fill_tile(key, start + whole as u64, Output::new(&mut group), &mut scratch);
+            self.fill_tile(at.skip(whole), Output::new(&mut group), &mut scratch);
             rest.store(&group);
         }
     }
 
     /// As [`fill`](Self::fill), for whole groups and at most a tile.
-    pub(super) fn fill_tile(&self, key: &Key, start: u64, mut out: Output, scratch: &mut Scratch) {
-        let words = key.read_many(Lane::Word, start, out.len(), &mut scratch.blocks.0);
+    pub(super) fn fill_tile(&self, at: Cursor, mut out: Output, scratch: &mut Scratch) {
+        let words = at.key.read_many(Field::Word, at.position, out.len(), &mut scratch.blocks.0);
         let columns = &mut scratch.columns.0[..out.len()];
         let mut near_ties = [0; TILE / GROUP];
         vectorised!(simd => {
-            let pass = Pass::new(simd, self.grid, &self.halves()[self.hot_start..][..self.grid.len()], words, columns, &mut near_ties);
+            let hot = &self.halves()[self.hot_start..][..self.grid.len()];
+            let pass = Pass::new(simd, self.grid, hot, words, columns, &mut near_ties);
             match out.width {
                 1 => pass.run::<1>(out.bytes),
                 2 => pass.run::<2>(out.bytes),
@@ -167,8 +170,8 @@ impl Columns {
             self.prefetch_exact(columns[usize::from(place)] as usize);
         }
         for &place in places {
-            let word = Lane::Word.value(&words[4 * usize::from(place)..]) as u32;
-            let tail = key.read(Lane::Tail, start + u64::from(place));
+            let word = Field::Word.value(&words[4 * usize::from(place)..]) as u32;
+            let tail = at.key.read(Field::Tail, at.position + u64::from(place));
             out.set(place.into(), self.owner(self.grid.ticket(word, tail)));
         }
     }

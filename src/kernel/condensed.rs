@@ -8,11 +8,12 @@ use fearless_simd::{prelude::*, u8x16, u8x64};
 
 use super::columns::Scratch;
 use super::pass::gather;
-use super::{ByteBlocks, Columns, GROUP, Output, TILE, Tile, list_marked};
+use super::{ByteBlocks, Columns, GROUP, TILE, Tile, list_marked};
 use crate::build::digits::{SLOTS, Share};
 use crate::cpu::vectorised;
 use crate::error::Result;
-use crate::stream::{Key, Lane};
+use crate::output::Output;
+use crate::stream::{Cursor, Field};
 
 /// What a slot holds that the digits leave to the histogram.
 pub const UNSETTLED: u32 = u32::MAX;
@@ -76,8 +77,8 @@ impl Digits {
 
     /// One draw from the bits that `read` gives.
     #[inline(always)]
-    pub fn draw(&self, rest: &Columns, mut read: impl FnMut(Lane) -> u64) -> u32 {
-        let first = read(Lane::FirstByte) as u8;
+    pub fn draw(&self, rest: &Columns, mut read: impl FnMut(Field) -> u64) -> u32 {
+        let first = read(Field::FirstByte) as u8;
         if usize::from(first) < self.first_len {
             return self.entries[usize::from(first)];
         }
@@ -85,28 +86,28 @@ impl Digits {
     }
 
     #[inline(always)]
-    fn finish(&self, first: u8, rest: &Columns, mut read: impl FnMut(Lane) -> u64) -> u32 {
-        match self.outcome(first, read(Lane::SecondByte) as u8) {
+    fn finish(&self, first: u8, rest: &Columns, mut read: impl FnMut(Field) -> u64) -> u32 {
+        match self.outcome(first, read(Field::SecondByte) as u8) {
             UNSETTLED => rest.draw(read),
             outcome => outcome,
         }
     }
 
-    /// The draws for the positions from `start` on.
-    pub fn fill(&self, rest: &Columns, key: &Key, start: u64, out: Output) {
+    /// The draws for the positions from the cursor on.
+    pub fn fill(&self, rest: &Columns, at: Cursor, out: Output) {
         if self.shares.is_empty() {
-            rest.fill(key, start, out);
+            rest.fill(at, out);
         } else if self.first_len + FEW_OPEN < 256 {
-            vectorised!(simd => self.fill_by_all_places(simd, rest, key, start, out));
+            vectorised!(simd => self.fill_by_all_places(simd, rest, at, out));
         } else if let Some(runs) = &self.runs {
             vectorised!(simd => self.fill_by_first_place(
-                simd, rest, key, start, out,
+                simd, rest, at, out,
                 #[inline(always)] |bytes, draws| runs.look_up(simd, bytes, draws),
             ));
         } else {
             let table: [u32; 256] = std::array::from_fn(|first| self.outcome(first as u8, 0));
             vectorised!(simd => self.fill_by_first_place(
-                simd, rest, key, start, out,
+                simd, rest, at, out,
                 #[inline(always)] |bytes, draws: &mut [u32]| {
                     for (draw, &byte) in draws.iter_mut().zip(bytes) {
                         *draw = table[usize::from(byte)];
@@ -122,8 +123,7 @@ impl Digits {
         &self,
         simd: S,
         rest: &Columns,
-        key: &Key,
-        start: u64,
+        at: Cursor,
         out: Output,
         look_up: impl Fn(&[u8], &mut [T]),
     ) {
@@ -132,16 +132,16 @@ impl Digits {
         let mut blocks = Tile::<_, { LONG / 16 + 1 }>::new();
         let (mut draws, mut places) = (Tile::<T, LONG>::new(), Tile::<u16, LONG>::new());
         let last_settled = (self.first_len - 1) as u8;
-        for (offset, out) in out.pieces(LONG) {
-            let (start, count) = (start + offset, out.len().next_multiple_of(GROUP));
-            let bytes = key.read_many(Lane::FirstByte, start, count, &mut blocks.0);
+        for (done, out) in out.pieces(LONG) {
+            let (at, count) = (at.skip(done), out.len().next_multiple_of(GROUP));
+            let bytes = at.key.read_many(Field::FirstByte, at.position, count, &mut blocks.0);
             look_up(bytes, &mut draws.0);
             let marks = bytes.chunks_exact(GROUP).map(
                 #[inline(always)]
                 |group| u8x64::from_slice(simd, group).simd_gt(last_settled).to_bitmask(),
             );
             for &place in list_marked(marks, &mut places.0) {
-                let read = |lane| key.read(lane, start + u64::from(place));
+                let read = |field| at.key.read(field, at.position + u64::from(place));
                 let draw = self.finish(bytes[usize::from(place)], rest, read);
                 draws.0[usize::from(place)] = T::try_from(draw).expect("`T` holds every outcome");
             }
@@ -151,27 +151,20 @@ impl Digits {
 
     /// Draws every position from the histogram, then overwrites those that the digits settle.
     #[inline(always)]
-    fn fill_by_all_places<S: Simd>(
-        &self,
-        simd: S,
-        rest: &Columns,
-        key: &Key,
-        start: u64,
-        out: Output,
-    ) {
+    fn fill_by_all_places<S: Simd>(&self, simd: S, rest: &Columns, at: Cursor, out: Output) {
         let (mut firsts, mut seconds) = (ByteBlocks::new(), ByteBlocks::new());
         let (mut scratch, mut draws, mut entries) =
             (Scratch::new(), Tile::<u32>::new(), Tile::<u32>::new());
         let (lanes, table, first_len) = (S::u32s::LEN, &self.entries[..], self.first_len as u32);
-        for (offset, out) in out.pieces(TILE) {
-            let (start, count) = (start + offset, out.len().next_multiple_of(GROUP));
+        for (done, out) in out.pieces(TILE) {
+            let (at, count) = (at.skip(done), out.len().next_multiple_of(GROUP));
             let (draws, entries) = (&mut draws.0[..count], &mut entries.0[..count]);
-            let firsts = key.read_many(Lane::FirstByte, start, count, &mut firsts.0);
-            let seconds = key.read_many(Lane::SecondByte, start, count, &mut seconds.0);
+            let firsts = at.key.read_many(Field::FirstByte, at.position, count, &mut firsts.0);
+            let seconds = at.key.read_many(Field::SecondByte, at.position, count, &mut seconds.0);
             for ((place, &first), &second) in entries.iter_mut().zip(firsts).zip(seconds) {
                 *place = entry(table, first_len, first, second);
             }
-            rest.fill_tile(key, start, Output::new(draws), &mut scratch);
+            rest.fill_tile(at, Output::new(draws), &mut scratch);
             for (draws, entries) in draws.chunks_exact_mut(lanes).zip(entries.chunks_exact(lanes)) {
                 // SAFETY: `entry` gives places in `table`.
                 let outcomes = unsafe { gather(simd, table, entries) };

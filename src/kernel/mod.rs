@@ -5,16 +5,13 @@
 
 mod columns;
 mod condensed;
-mod output;
 mod pass;
 mod rows;
 mod screen;
-pub mod threads;
 
 pub use columns::{Columns, Exact};
 pub use condensed::{Digits, UNSETTLED};
-pub use output::{Integer, Output, Range};
-pub use rows::{DEAD, Entries, Request, Rows};
+pub use rows::step;
 
 use crate::stream::Block;
 

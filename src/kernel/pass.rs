@@ -3,10 +3,10 @@
 use fearless_simd::prelude::*;
 
 use super::GROUP;
-use super::output::store;
 use super::screen::screen;
 use crate::cpu::prefetch;
 use crate::grid::Grid;
+use crate::output::store;
 
 /// How far ahead of the stores their lines are fetched, in bytes.
 const OUTPUT_LEAD: usize = 2048;

@@ -1,4 +1,16 @@
 //! Deciding a draw from its first 32 bits, for one draw or a vector of them.
+//!
+//! The plain draw, [`Grid::owner`], is:
+//!
+//! ```text
+//! column, height = divmod(ticket, tickets in a column)
+//! if height < threshold[column] { column } else { alias[column] }
+//! ```
+//!
+//! That takes 96 random bits and a whole cell. But the first 32 bits, the *word*, already confine
+//! the ticket to a narrow span, and a cell's *hot half* confines the threshold to another. If the
+//! two spans lie apart, and the ticket's stays in one column, the rest cannot change the answer.
+//! Otherwise the draw is a *near-tie*, and the plain draw decides it.
 
 use std::hint::select_unpredictable;
 use std::num::Wrapping;

@@ -7,6 +7,7 @@
 //! no worse. Like NumPy, we trust that nobody frees an array's memory from under its users, with
 //! `resize(refcheck=False)` or `__setstate__`.
 
+use std::ops::Range;
 use std::ptr::null_mut;
 use std::slice;
 
@@ -16,31 +17,60 @@ use numpy::{Element, PyArrayDescr, PyUntypedArray};
 use once_cell::race::OnceBox;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 
-use crate::kernel::Output;
+use super::interpreter::detach_if_long;
+use crate::output::Output;
 
 pub type Array<'py> = Bound<'py, PyUntypedArray>;
 
 /// A new C-contiguous array. Numbers in it are uninitialised, so that each thread is the first to
 /// touch its own pages; objects are null.
+#[inline]
 pub fn empty<'py>(dtype: Bound<'py, PyArrayDescr>, shape: &[usize]) -> PyResult<Array<'py>> {
     let py = dtype.py();
+    // SAFETY: with no memory given, NumPy allocates its own.
+    unsafe { new(dtype, shape, null_mut()) }.map_err(|error| {
+        match error.is_instance_of::<PyValueError>(py) {
+            true => PyValueError::new_err(format!("size is too large: {}", error.value(py))),
+            false => error,
+        }
+    })
+}
+
+/// A read-only array of a tuple's items, with no copy.
+pub fn view_of_tuple<'py>(tuple: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
+    let (py, items) = (tuple.py(), tuple.as_slice());
+    // SAFETY: the items are pointers to objects, and the array keeps the tuple as its base. NumPy
+    // never makes an array writable whose base is no writable buffer.
+    unsafe {
+        let array =
+            new(PyArrayDescr::object(py), &[items.len()], items.as_ptr().cast_mut().cast())?;
+        match PY_ARRAY_API.PyArray_SetBaseObject(py, array.as_array_ptr(), tuple.clone().into_ptr())
+        {
+            0 => Ok(array.into_any()),
+            _ => Err(PyErr::fetch(py)),
+        }
+    }
+}
+
+/// # Safety
+/// `items` is null, or memory of this dtype and shape that outlives the array, which only reads it.
+#[inline]
+unsafe fn new<'py>(
+    dtype: Bound<'py, PyArrayDescr>,
+    shape: &[usize],
+    items: *mut std::ffi::c_void,
+) -> PyResult<Array<'py>> {
+    let py = dtype.py();
+    let (ndim, dims) = (shape.len() as _, shape.as_ptr().cast_mut().cast());
     // SAFETY: NumPy takes over the reference to `dtype`, checks `shape` and only reads it, and
     // returns a new array or null with an exception set.
     unsafe {
         let class = npyffi::get_type_object(py, NpyTypes::PyArray_Type);
-        let (ndim, dims) = (shape.len() as _, shape.as_ptr().cast_mut().cast());
-        let array = PY_ARRAY_API.PyArray_NewFromDescr(
-            py,
-            class,
-            dtype.into_dtype_ptr(),
-            ndim,
-            dims,
-            null_mut(),
-            null_mut(),
-            0,
-            null_mut(),
-        );
+        let (dtype, strides, parent) = (dtype.into_dtype_ptr(), null_mut(), null_mut());
+        let array = PY_ARRAY_API
+            .PyArray_NewFromDescr(py, class, dtype, ndim, dims, strides, items, 0, parent);
         Ok(Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked())
     }
 }
@@ -54,11 +84,6 @@ pub fn as_slice<'a, T: Element + bytemuck::Pod>(object: &'a Bound<PyAny>) -> Opt
         [] => Some(&[]),
         bytes => bytemuck::try_cast_slice(bytes).ok(),
     }
-}
-
-/// The items of an array that the package's Python code has put in shape.
-pub fn cleaned<'a, T: Element + bytemuck::Pod>(array: &'a Bound<PyAny>) -> PyResult<&'a [T]> {
-    as_slice(array).ok_or_else(changed)
 }
 
 /// For an array that was fit for use when it was checked, and is no longer.
@@ -88,35 +113,70 @@ pub unsafe fn as_output<'a>(array: &'a Array) -> Option<Output<'a>> {
 }
 
 pub fn is_writable(array: &Array) -> bool {
-    // SAFETY: the pointer is to a live array.
-    unsafe { (*array.as_array_ptr()).fields.flags & NPY_ARRAY_WRITEABLE != 0 }
+    start_and_flags(array).1 & NPY_ARRAY_WRITEABLE != 0
 }
 
 /// Where the items are, if the array is C-contiguous.
 #[inline]
-pub fn start(array: &Array) -> Option<*mut u8> {
-    // SAFETY: the pointer is to a live array.
-    let start = unsafe { (*array.as_array_ptr()).fields.data }.cast::<u8>();
+fn start(array: &Array) -> Option<*mut u8> {
+    let start = start_and_flags(array).0;
     (array.is_c_contiguous() && !start.is_null()).then_some(start)
 }
 
-/// Cuts an unfinished array down to its first `len` items. Freeing an array of objects writes to
-/// every item, which on untouched pages would keep Ctrl-C waiting for seconds.
-///
-/// # Safety
-/// The array is from [`empty`] and is only dropped after this. It has at least `len` items, and
-/// none past those owns anything.
-pub unsafe fn abandon_from(array: &Array, len: usize) {
-    if len == array.len() {
-        return;
+#[inline]
+fn start_and_flags(array: &Array) -> (*mut u8, std::ffi::c_int) {
+    let array = array.as_array_ptr();
+    // SAFETY: the pointer is to a live array.
+    unsafe { ((*array).fields.data.cast(), (*array).fields.flags) }
+}
+
+/// A new array whose items own something, while it is filled from the front.
+pub struct Objects<'py> {
+    array: Array<'py>,
+    /// The items past these own nothing yet.
+    claimed: usize,
+}
+
+impl<'py> Objects<'py> {
+    pub fn new(dtype: Bound<'py, PyArrayDescr>, shape: &[usize]) -> PyResult<Self> {
+        Ok(Self { array: empty(dtype, shape)?, claimed: 0 })
     }
-    // SAFETY: `dimensions` has `ndim` items, at least one here. NumPy frees a contiguous array by
-    // its size alone.
-    let shape = unsafe {
-        slice::from_raw_parts_mut((*array.as_array_ptr()).fields.dimensions, array.ndim())
-    };
-    shape.fill(1);
-    shape[0] = len as _;
+
+    pub fn array(&self) -> &Array<'py> {
+        &self.array
+    }
+
+    /// The places of the next `count` items.
+    pub fn claim(&mut self, count: usize) -> Range<usize> {
+        assert!(count <= self.array.len() - self.claimed);
+        self.claimed += count;
+        self.claimed - count..self.claimed
+    }
+
+    pub fn extend(&mut self, objects: impl ExactSizeIterator<Item = Bound<'py, PyAny>>) {
+        let items = start(&self.array).filter(|_| self.array.dtype().kind() == b'O');
+        let items = items.expect("an array of objects").cast::<Bound<PyAny>>();
+        for (place, object) in self.claim(objects.len()).zip(objects) {
+            // SAFETY: the place is in the array, and holds no reference yet.
+            unsafe { items.add(place).write(object) };
+        }
+    }
+}
+
+/// Cuts an unfinished array down to its claimed items. Freeing an array of objects writes to every
+/// item, so without this Ctrl-C would wait seconds for pages that were never used.
+impl Drop for Objects<'_> {
+    fn drop(&mut self) {
+        if self.claimed < self.array.len() && self.array.ndim() > 0 {
+            let array = self.array.as_array_ptr();
+            // SAFETY: `dimensions` has `ndim` items. Nobody else has the array, and NumPy frees a
+            // contiguous one by its size alone.
+            let shape =
+                unsafe { slice::from_raw_parts_mut((*array).fields.dimensions, self.array.ndim()) };
+            shape.fill(1);
+            shape[0] = self.claimed as _;
+        }
+    }
 }
 
 /// Whether an array shares memory with `items`.
@@ -137,8 +197,9 @@ impl Cached {
         py: Python<'py>,
         compute: impl FnOnce() -> crate::Result<Vec<T>> + Send,
     ) -> PyResult<Bound<'py, PyAny>> {
+        super::exit::guard();
         let array = self.0.get_or_try_init(|| {
-            let array = py.detach(compute)?.into_pyarray(py);
+            let array = detach_if_long(py, usize::MAX, compute)?.into_pyarray(py);
             array.call_method1("setflags", (false,))?;
             PyResult::Ok(Box::new(array.into_any().unbind()))
         })?;

@@ -9,10 +9,16 @@ use pyo3::exceptions::{PyEOFError, PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
 
-use super::call::{detach_if_long, wrong_type};
-use super::rng::forks;
+use super::arguments::wrong_type;
+use super::exit::GuardOnDrop;
+use super::fork;
+use super::interpreter::detach_if_long;
+use super::saved::as_bytes;
 use crate::bit_source::Pool;
-use crate::kernel::Output;
+use crate::exception::carry;
+use crate::output::{Output, Range};
+use crate::sampler::Sampler;
+use crate::stream::Cursor;
 use crate::table::{Cumulative, Table};
 
 /// Your own random bytes as `rng=`, spent as sparingly as information theory allows.
@@ -22,6 +28,7 @@ use crate::table::{Cumulative, Table};
 /// turns. A source cannot be pickled, or used in a forked child.
 #[pyclass(name = "BitSource", module = "aliastable", frozen)]
 pub struct PyBitSource {
+    _guard: GuardOnDrop,
     read: Py<PyAny>,
     pool: Mutex<Pool>,
     /// The thread that holds `pool`, or 0.
@@ -42,8 +49,8 @@ impl PyBitSource {
                 &read,
             ));
         }
-        let (pool, holder, bits_read) = Default::default();
-        Ok(Self { read: read.unbind(), pool, holder, bits_read, made_at: forks() })
+        let (_guard, pool, holder, bits_read) = Default::default();
+        Ok(Self { _guard, read: read.unbind(), pool, holder, bits_read, made_at: fork::count() })
     }
 
     /// Eight times the bytes that `read` has returned.
@@ -65,19 +72,47 @@ impl PyBitSource {
     }
 }
 
+/// One call's draws from a table and a source. They must be made in order.
+pub struct BitDraws<'a> {
+    source: &'a PyBitSource,
+    table: &'a Table,
+    masses: &'a Cumulative,
+    count: usize,
+}
+
+impl Sampler for BitDraws<'_> {
+    fn check(&self, range: Range) -> crate::Result<()> {
+        self.table.check(range)
+    }
+
+    fn fill_at(&self, at: Cursor, out: Output) -> crate::Result<()> {
+        self.source.fill(self.masses, self.count - at.done, out).map_err(carry)
+    }
+
+    fn cost(&self) -> usize {
+        32
+    }
+}
+
 impl PyBitSource {
-    pub fn prepare<'a>(&self, py: Python, table: &'a Table) -> PyResult<&'a Cumulative> {
-        if self.made_at != forks() {
+    pub fn draws<'a>(
+        &'a self,
+        py: Python,
+        table: &'a Table,
+        count: usize,
+    ) -> PyResult<BitDraws<'a>> {
+        if self.made_at != fork::count() {
             return Err(PyRuntimeError::new_err(
                 "this BitSource was made before a fork and would repeat its parent's bits",
             ));
         }
-        let work = if table.parts.cumulative.get().is_some() { 0 } else { table.len() };
-        Ok(detach_if_long(py, work, || table.cumulative())?)
+        let work = if table.parts.cumulative.get().is_some() { 0 } else { 32 * table.len() };
+        let masses = detach_if_long(py, work, || table.cumulative())?;
+        Ok(BitDraws { source: self, table, masses, count })
     }
 
     /// Works attached or detached.
-    pub fn fill(&self, masses: &Cumulative, out: Output) -> PyResult<()> {
+    fn fill(&self, masses: &Cumulative, left: usize, out: Output) -> PyResult<()> {
         thread_local!(static THREAD: u8 = const { 0 });
         let thread = THREAD.with(|place| std::ptr::from_ref(place).addr());
         if self.holder.load(Relaxed) == thread {
@@ -97,7 +132,7 @@ impl PyBitSource {
             }
         };
         self.holder.store(thread, Relaxed);
-        let result = pool.fill(&mut &*self, masses, out);
+        let result = pool.fill(&mut &*self, masses, left, out);
         self.holder.store(0, Relaxed);
         Ok(result?)
     }
@@ -107,8 +142,8 @@ impl PyBitSource {
         py.check_signals()?;
         let wanted = buffer.len();
         let reply = self.read.bind(py).call1((wanted,))?;
-        let bytes = super::as_bytes(&reply)
-            .map_err(|_| wrong_type("the reply of read", "bytes", &reply))?;
+        let bytes =
+            as_bytes(&reply).map_err(|_| wrong_type("the reply of read", "bytes", &reply))?;
         let count = bytes.as_bytes().len();
         self.bits_read.fetch_add(8 * count as u64, Relaxed);
         match buffer.get_mut(..count) {

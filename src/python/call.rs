@@ -1,204 +1,216 @@
-//! What every drawing call has in common: its arguments, its result and its threads.
+//! Python's side of the driver. Any sampler gets its arguments, its result, its threads, its
+//! signals and its labels from here.
 
-use std::num::NonZero;
-use std::time::{Duration, Instant};
+use std::borrow::Cow;
 
 use numpy::prelude::*;
 use numpy::{PyArrayDescr, PyUntypedArray};
-use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
+use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyList, PyTuple};
-use smallvec::{SmallVec, smallvec};
 
+use super::arguments::{Argument, Shape, push_size, thread_limit, wrong_type};
 use super::array::{self, Array};
-use crate::kernel::{Output, Range, threads};
-use crate::memory::fault_in_small_pages;
+use super::exit;
+use super::interpreter::detach_if_long;
+use super::labels::{Labels, copy_plain, label};
+use super::rng::with_positions;
+use crate::memory::{collect, fault_in_small_pages, zeroed};
+use crate::output::{Output, Range};
+use crate::sampler::{Fill, Sampler, spread};
+use crate::stream::Cursor;
+use crate::threads::{self, Limit};
 
-/// An optional argument, unconverted, so that an error can name it.
-pub type Argument<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
+/// Draws whose labels are copied at a time: without the GIL, and with it.
+const PLAIN_CHUNK: usize = 1 << 12;
+const COUNTED_CHUNK: usize = 1 << 19;
 
-pub type Shape = SmallVec<[usize; 4]>;
-
-/// Draws or weights that take a few microseconds: not worth the 5 ms that winning the GIL back
-/// can cost.
-const SHORT_WORK: usize = 1 << 12;
-
-/// How long a call may leave Ctrl-C unanswered.
-const SIGNAL_INTERVAL: Duration = Duration::from_millis(40);
-
-pub fn detach_if_long<T: Send>(py: Python, work: usize, run: impl FnOnce() -> T + Send) -> T {
-    if work <= SHORT_WORK { run() } else { py.detach(run) }
+/// The arguments that all drawing calls share, checked against each other.
+pub struct Call<'a, 'py> {
+    py: Python<'py>,
+    pub rng: Argument<'a, 'py>,
+    limit: Limit,
+    dtype: Option<Bound<'py, PyArrayDescr>>,
+    out: Option<&'a Array<'py>>,
+    labels: Option<&'a Labels>,
 }
 
-/// Fills `out` in pieces, on `threads` threads, answering signals in between.
-/// `is_new` says that its memory may never have been touched.
-pub fn spread(
-    py: Python,
-    out: Output,
-    is_new: bool,
-    threads: usize,
-    fill: impl Fn(u64, Output) -> PyResult<()> + Sync,
-) -> PyResult<()> {
-    if out.len() <= SHORT_WORK {
-        return fill(0, out);
-    }
-    let whole = out.bytes.as_ptr_range();
-    let whole = whole.start.addr()..whole.end.addr();
-    let fill = |offset, piece: Output| {
-        if is_new {
-            fault_in_small_pages(piece.bytes, &whole);
-        }
-        fill(offset, piece)
-    };
-    py.detach(|| {
-        let mut checked = Instant::now();
-        threads::fill(out, threads, fill, || {
-            if checked.elapsed() >= SIGNAL_INTERVAL {
-                // There is nobody to answer to while the interpreter shuts down.
-                Python::try_attach(|py| py.check_signals()).transpose()?;
-                checked = Instant::now();
-            }
-            Ok(())
-        })
-    })
-}
-
-pub fn wrong_type(name: &str, expected: &str, value: &Bound<PyAny>) -> PyErr {
-    match value.get_type().name() {
-        Ok(found) => PyTypeError::new_err(format!("{name} must be {expected}, not {found}")),
-        Err(error) => error,
-    }
-}
-
-/// An int that fits 64 bits with a sign. A bool is more likely a slip than a number.
-#[inline]
-pub fn integer(name: &str, value: &Bound<PyAny>) -> PyResult<i64> {
-    match value.extract() {
-        Ok(number) if !value.is_exact_instance_of::<PyBool>() => Ok(number),
-        Err::<_, PyErr>(error) if error.is_instance_of::<PyOverflowError>(value.py()) => {
-            Err(PyValueError::new_err(format!("{name} is out of range: its size is 2**63 or more")))
-        }
-        _ => Err(wrong_type(name, "an int", value)),
-    }
-}
-
-/// An int from `least` up to 2^63 - 1.
-#[inline]
-pub fn at_least(least: i64, name: &str, value: &Bound<PyAny>) -> PyResult<u64> {
-    match integer(name, value)? {
-        number if number >= least => Ok(number as u64),
-        number => {
-            Err(PyValueError::new_err(format!("{name} must be at least {least}, not {number}")))
-        }
-    }
-}
-
-#[inline]
-pub fn thread_limit(threads: Argument) -> PyResult<Option<NonZero<usize>>> {
-    let Some(threads) = threads else { return Ok(None) };
-    Ok(NonZero::new(at_least(1, "threads", threads)?.try_into().unwrap_or(usize::MAX)))
-}
-
-/// One number of the argument `size`.
-pub fn length(length: &Bound<PyAny>) -> PyResult<usize> {
-    match at_least(0, "size", length) {
-        Err(error) if error.is_instance_of::<PyTypeError>(length.py()) => {
-            Err(wrong_type("size", "an int or a tuple of ints", length))
-        }
-        length => length?.try_into().map_err(|_| PyValueError::new_err("size is too large")),
-    }
-}
-
-pub fn shape(size: &Bound<PyAny>) -> PyResult<Shape> {
-    if size.is_instance_of::<PyTuple>() || size.is_instance_of::<PyList>() {
-        size.try_iter()?.map(|item| length(&item?)).collect()
-    } else {
-        Ok(smallvec![length(size)?])
-    }
-}
-
-/// A new array, whose shape comes from the argument `size`.
-pub fn allocate<'py>(dtype: Bound<'py, PyArrayDescr>, shape: &[usize]) -> PyResult<Array<'py>> {
-    let py = dtype.py();
-    array::empty(dtype, shape).map_err(|error| match error.is_instance_of::<PyValueError>(py) {
-        true => PyValueError::new_err(format!("size is too large: {}", error.value(py))),
-        false => error,
-    })
-}
-
-/// The arguments `dtype` and `out`, checked against each other.
-pub struct Target<'py> {
-    dtype: Bound<'py, PyArrayDescr>,
-    out: Option<Array<'py>>,
-}
-
-impl<'py> Target<'py> {
+impl<'a, 'py> Call<'a, 'py> {
+    #[inline]
     pub fn new(
         py: Python<'py>,
-        dtype: Argument<'_, 'py>,
-        out: Argument<'_, 'py>,
+        rng: Argument<'a, 'py>,
+        dtype: Argument<'a, 'py>,
+        out: Argument<'a, 'py>,
+        threads: Argument,
     ) -> PyResult<Self> {
+        exit::guard();
         let dtype = dtype.map(integer_dtype).transpose()?;
-        let Some(out) = out else {
-            return Ok(Self { dtype: dtype.unwrap_or_else(|| numpy::dtype::<i64>(py)), out: None });
-        };
-        let out =
-            out.cast::<PyUntypedArray>().map_err(|_| wrong_type("out", "a NumPy array", out))?;
-        let own = out.dtype();
-        if !is_integer(&own) {
-            return Err(PyTypeError::new_err(format!("out must hold integers, not {own}")));
+        let out = out.map(|out| fit_to_fill(out, dtype.as_ref())).transpose()?;
+        let dtype = out.map(|out| out.dtype()).or(dtype);
+        Ok(Self { py, rng, limit: thread_limit(threads)?, dtype, out, labels: None })
+    }
+
+    /// The same call, giving the labels of its draws.
+    pub fn with_labels(self, labels: Option<&'a Labels>) -> Self {
+        Self { labels, ..self }
+    }
+
+    /// The same call for a sampler that brings its own bits, and needs them in order.
+    pub fn without_positions(self) -> Self {
+        Self { rng: None, limit: threads::ONE, ..self }
+    }
+
+    /// The result's shape, which begins with `leading`. `None` if nothing asks for an array.
+    #[inline]
+    pub fn shape(&self, leading: &[usize], size: Argument) -> PyResult<Option<Shape>> {
+        let mut shape = Shape::from_slice(leading);
+        match (size, self.out) {
+            (Some(size), _) => push_size(&mut shape, size)?,
+            (None, Some(out)) if out.shape().starts_with(leading) => shape = out.shape().into(),
+            (None, None) if leading.is_empty() => return Ok(None),
+            (None, _) => {}
         }
-        let need = if !array::is_writable(out) {
-            "be writable"
-        } else if !out.is_c_contiguous() {
-            "be C-contiguous"
-        } else if own.is_native_byteorder() == Some(false) {
-            "have native byte order"
-        } else if dtype.is_some_and(|dtype| !dtype.is_equiv_to(&own)) {
-            "have the dtype given beside it"
-        } else {
-            return Ok(Self { dtype: own, out: Some(out.clone()) });
-        };
-        Err(PyValueError::new_err(format!("out must {need}")))
+        Ok(Some(shape))
     }
 
-    pub fn range(&self) -> Range {
-        Range { bytes: self.dtype.itemsize(), signed: self.dtype.kind() == b'i' }
+    /// An input that the sampler reads, copied if it shares memory with `out`. A walk that steps in
+    /// place passes one array as both.
+    pub fn apart_from_out<'b, T: Copy>(&self, items: &'b [T]) -> PyResult<Cow<'b, [T]>> {
+        Ok(match self.out.is_some_and(|out| array::overlaps(out, items)) {
+            true => collect(items.iter().copied())?.into(),
+            false => items.into(),
+        })
     }
 
-    pub fn out(&self) -> Option<&Array<'py>> {
-        self.out.as_ref()
+    /// Checks that the sampler's draws fit the result's dtype.
+    #[inline]
+    fn check(&self, sampler: &dyn Sampler) -> crate::Result<()> {
+        let range = |dtype: &Bound<PyArrayDescr>| (dtype.itemsize(), dtype.kind() == b'i');
+        let (bytes, signed) = self.dtype.as_ref().map_or((8, true), range);
+        sampler.check(Range { bytes, signed })
     }
 
-    /// Has `fill` write to `out`, which must be of this shape, or else to a new array.
-    ///
-    /// # Safety
-    /// The caller holds no slice of the memory of `out`.
-    pub unsafe fn fill(
-        self,
-        shape: &[usize],
-        fill: impl FnOnce(Output) -> PyResult<()>,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let is_swapped = self.dtype.is_native_byteorder() == Some(false);
-        let array = match self.out {
-            Some(out) if !out.dtype().is_equiv_to(&self.dtype) => return Err(array::changed()),
-            Some(out) if out.shape() == shape => out,
+    /// Makes the draws: an array of this shape, or else one.
+    #[inline]
+    pub fn run(self, sampler: &dyn Sampler, shape: Option<Shape>) -> PyResult<Bound<'py, PyAny>> {
+        self.check(sampler)?;
+        match (shape, self.labels) {
+            (None, labels) => {
+                let mut draw = [0i64];
+                self.fill(sampler, Output::new(&mut draw), &|at, out| sampler.fill_at(at, out))?;
+                labels.map_or_else(
+                    || draw[0].into_bound_py_any(self.py),
+                    |_| label(self.py, labels, draw[0] as usize),
+                )
+            }
+            (Some(shape), None) => self.indices(sampler, &shape),
+            (Some(shape), Some(labels)) => self.choices(sampler, &shape, labels),
+        }
+    }
+
+    #[inline]
+    fn indices(&self, sampler: &dyn Sampler, shape: &[usize]) -> PyResult<Bound<'py, PyAny>> {
+        let dtype = self.dtype.clone().unwrap_or_else(|| numpy::dtype::<i64>(self.py));
+        let is_swapped = dtype.is_native_byteorder() == Some(false);
+        let result = match self.out {
+            None => array::empty(dtype, shape)?,
+            Some(out) if !out.dtype().is_equiv_to(&dtype) => return Err(array::changed()),
+            Some(out) if out.shape() == shape => out.clone(),
             Some(out) => {
-                let message = format!(
-                    "out has shape {:?}, but the size of the draws is {shape:?}",
-                    out.shape()
-                );
+                let own = out.shape();
+                let message = format!("out has shape {own:?}, but the draws' size is {shape:?}");
                 return Err(PyValueError::new_err(message));
             }
-            None => allocate(self.dtype, shape)?,
         };
-        // SAFETY: the array is new, or the caller vouches for it.
-        fill(unsafe { array::as_output(&array) }.ok_or_else(array::changed)?)?;
+        self.fill_array(sampler, &result, &|at, out| sampler.fill_at(at, out))?;
         if is_swapped {
-            array.call_method1("byteswap", (true,))?;
+            result.call_method1("byteswap", (true,))?;
         }
-        Ok(array.into_any())
+        Ok(result.into_any())
     }
+
+    fn choices(
+        &self,
+        sampler: &dyn Sampler,
+        shape: &[usize],
+        labels: &Labels,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, run_len) = (self.py, sampler.run_len());
+        let dtype = labels.dtype(py);
+        if let Some(labels) = labels.plain_bytes(py) {
+            let result = array::empty(dtype, shape)?;
+            self.fill_array(sampler, &result, &|at, out| {
+                let mut draws = zeroed(out.len().min(PLAIN_CHUNK.next_multiple_of(run_len)))?;
+                out.pieces(draws.len()).try_for_each(|(done, out)| {
+                    let draws = &mut draws[..out.len()];
+                    sampler.fill_at(at.skip(done), Output::new(draws))?;
+                    copy_plain(labels, draws, out);
+                    Ok(())
+                })
+            })?;
+            return Ok(result.into_any());
+        }
+        let mut result = array::Objects::new(dtype, shape)?;
+        let (count, chunk) = (result.array().len(), COUNTED_CHUNK.next_multiple_of(run_len));
+        let mut draws = zeroed(count.min(chunk))?;
+        with_positions(self.rng, count, |at| {
+            (0..count).step_by(chunk).try_for_each(|done| {
+                let draws = &mut draws[..chunk.min(count - done)];
+                let fill = |at: Cursor, out: Output| sampler.fill_at(at, out);
+                self.spread(sampler, at.skip(done), Output::new(draws), &fill)?;
+                py.check_signals().and_then(|()| labels.copy_counted(draws, &mut result))
+            })
+        })?;
+        Ok(result.array().clone().into_any())
+    }
+
+    #[inline]
+    fn fill_array(&self, sampler: &dyn Sampler, result: &Array, fill: &Fill) -> PyResult<()> {
+        // SAFETY: the array is new, or it is `out` and the sampler's inputs are apart from it.
+        let out = unsafe { array::as_output(result) }.ok_or_else(array::changed)?;
+        let whole = out.bytes.as_ptr_range();
+        let new_memory =
+            if self.out.is_none() { whole.start.addr()..whole.end.addr() } else { 0..0 };
+        self.fill(sampler, out, &|at, piece| {
+            fault_in_small_pages(piece.bytes, &new_memory);
+            fill(at, piece)
+        })
+    }
+
+    #[inline]
+    fn fill(&self, sampler: &dyn Sampler, out: Output, fill: &Fill) -> PyResult<()> {
+        with_positions(self.rng, out.len(), |at| self.spread(sampler, at, out, fill))
+    }
+
+    #[inline]
+    fn spread(&self, sampler: &dyn Sampler, at: Cursor, out: Output, fill: &Fill) -> PyResult<()> {
+        let (work, limit) = (sampler.work(out.len()), self.limit);
+        Ok(detach_if_long(self.py, work, || spread(sampler, at, out, limit, fill))?)
+    }
+}
+
+fn fit_to_fill<'a, 'py>(
+    out: &'a Bound<'py, PyAny>,
+    dtype: Option<&Bound<'py, PyArrayDescr>>,
+) -> PyResult<&'a Array<'py>> {
+    let out = out.cast::<PyUntypedArray>().map_err(|_| wrong_type("out", "a NumPy array", out))?;
+    let own = out.dtype();
+    if !is_integer(&own) {
+        return Err(PyTypeError::new_err(format!("out must hold integers, not {own}")));
+    }
+    let need = if !array::is_writable(out) {
+        "be writable"
+    } else if !out.is_c_contiguous() {
+        "be C-contiguous"
+    } else if own.is_native_byteorder() == Some(false) {
+        "have native byte order"
+    } else if dtype.is_some_and(|dtype| !dtype.is_equiv_to(&own)) {
+        "have the dtype given beside it"
+    } else {
+        return Ok(out);
+    };
+    Err(PyValueError::new_err(format!("out must {need}")))
 }
 
 fn is_integer(dtype: &Bound<PyArrayDescr>) -> bool {

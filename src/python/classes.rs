@@ -1,15 +1,63 @@
-//! The four table classes.
+//! `Table` and its four classes: what they hold, and how they are made.
 
 use numpy::Element;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+use super::arguments::Argument;
 use super::array::Cached;
-use super::call::Argument;
-use super::table::PyTable;
+use super::exit::GuardOnDrop;
+use super::interpreter::detach_if_long;
+use super::labels::Labels;
+use super::numbers::with_reals;
 use super::weights;
 use crate::grid::Grid;
-use crate::memory::collect;
-use crate::table::Method;
+use crate::table::{Method, Table};
+
+/// The base of `Vose`, `RobinHood`, `SquareHistogram` and `CondensedTable`; build one of those.
+///
+/// Each probability is within `1e-14 * p + 1e-18` of `p = weight / total`, and a zero weight is
+/// never drawn. A table is immutable and safe to share between threads.
+#[pyclass(name = "Table", module = "aliastable", frozen, generic, subclass, weakref)]
+pub struct PyTable {
+    _guard: GuardOnDrop,
+    /// Its flag says that it has labels, or had some when it was saved.
+    pub table: Table,
+    pub labels: Option<Labels>,
+    pub probabilities: Cached,
+}
+
+impl PyTable {
+    pub fn new(mut table: Table, labels: Option<Labels>) -> Self {
+        table.flag |= labels.is_some();
+        Self { _guard: GuardOnDrop, table, labels, probabilities: Cached::default() }
+    }
+
+    fn build<'py>(
+        method: Method,
+        weights: &Bound<'py, PyAny>,
+        labels: Argument<'_, 'py>,
+    ) -> PyResult<Self> {
+        let (py, (values, labels)) = (weights.py(), weights::read(weights, labels)?);
+        let (reals, work) = (values.reals()?, 4 * values.len());
+        match detach_if_long(py, work, || with_reals!(reals, values => Table::new(method, values)))
+        {
+            Ok(table) => Ok(Self::new(table, labels)),
+            Err(error) => Err(weights::refusal(py, error, labels.as_ref())),
+        }
+    }
+
+    /// The labels that `choice` gives, or `None` for indices.
+    #[inline]
+    pub fn choices(&self) -> PyResult<Option<&Labels>> {
+        if self.table.flag && self.labels.is_none() {
+            return Err(PyValueError::new_err(
+                "this table was saved without its labels: give from_bytes labels=, or use sample",
+            ));
+        }
+        Ok(self.labels.as_ref())
+    }
+}
 
 /// What `Vose`, `RobinHood` and `SquareHistogram` share: the textbook's tables.
 #[pyclass(name = "_AliasTable", module = "aliastable._core", extends = PyTable, frozen, subclass)]
@@ -24,10 +72,8 @@ impl AliasTable {
     /// The table U: the chance that a column gives its own outcome, rounded down. Read-only.
     #[getter]
     fn accept<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        let accept = |grid: Grid, column, cell| {
-            round_down(grid.own_tickets(column, cell)) / grid.height() as f64
-        };
-        per_column(slf.as_super(), &slf.get().accept, accept)
+        let table = &slf.as_super().get().table;
+        slf.get().accept.get(slf.py(), || table.accept())
     }
 
     /// The table K: the outcome that a column gives otherwise; its own if it is full. Read-only.
@@ -43,17 +89,8 @@ fn per_column<'py, T: Element>(
     cache: &Cached,
     value: impl Fn(Grid, usize, u64) -> T + Sync,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let columns = &table.get().table.parts.columns;
-    let grid = columns.grid();
-    cache.get(table.py(), || {
-        collect((0..grid.len()).map(|column| value(grid, column, columns.cell(column))))
-    })
-}
-
-/// So that only a full column shows as 1.
-fn round_down(tickets: u64) -> f64 {
-    let nearest = tickets as f64;
-    if nearest as u64 > tickets { nearest.next_down() } else { nearest }
+    let core = &table.get().table;
+    cache.get(table.py(), || core.per_column(&value))
 }
 
 /// Declares a class with its constructor. `$parents` makes its base classes from a `PyTable`.
@@ -80,9 +117,8 @@ macro_rules! class {
         impl $name {
             #[new]
             #[pyo3(signature = (weights, *, labels = None))]
-            fn new(weights: &Bound<PyAny>, labels: Argument) -> PyResult<PyClassInitializer<Self>> {
-                let (table, labels) = weights::build(Method::$name, weights, labels)?;
-                Ok(Self::around(PyTable::new(table, labels)))
+            fn new<'py>(weights: &Bound<'py, PyAny>, labels: Argument<'_, 'py>) -> PyResult<PyClassInitializer<Self>> {
+                PyTable::build(Method::$name, weights, labels).map(Self::around)
             }
 
             $($method)*
@@ -126,7 +162,7 @@ class! {
 
 /// An object of the class that `table` was built as.
 pub fn instantiate(py: Python<'_>, table: PyTable) -> PyResult<Bound<'_, PyAny>> {
-    Ok(match table.table.parts.method {
+    Ok(match table.table.method() {
         Method::Vose => Bound::new(py, Vose::around(table))?.into_any(),
         Method::RobinHood => Bound::new(py, RobinHood::around(table))?.into_any(),
         Method::SquareHistogram => Bound::new(py, SquareHistogram::around(table))?.into_any(),

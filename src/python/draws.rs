@@ -1,64 +1,74 @@
-//! The endless iterator that `Table.draws` returns.
-
-use std::sync::Mutex;
+//! A table's draws from any form of `rng`: many, one, or an endless iterator.
 
 use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
 
-use super::rng::{forks, with_batch};
-use super::table::PyTable;
-use crate::kernel::Output;
+use super::arguments::{Argument, Shape, count};
+use super::bit_source::PyBitSource;
+use super::call::Call;
+use super::exit::GuardOnDrop;
+use super::labels::{Labels, label};
+use super::rng::with_thread_stream;
+use super::stream::PyStream;
 use crate::table::Table;
 
-#[pyclass(module = "aliastable._core", frozen)]
-pub struct Draws {
-    table: Py<PyTable>,
-    /// A `Stream` or a `BitSource`. Each item moves it on by one, so nothing is drawn ahead.
-    rng: Option<Py<PyAny>>,
-    ahead: Mutex<Ahead>,
+/// [`Call::run`] for a table, which alone can also draw from a `BitSource`.
+#[inline]
+pub fn many<'py>(
+    call: Call<'_, 'py>,
+    table: &Table,
+    shape: Option<Shape>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let Some(Ok(source)) = call.rng.map(Bound::cast_exact::<PyBitSource>) else {
+        return call.run(table, shape);
+    };
+    let draws = source.get().draws(source.py(), table, shape.as_deref().map_or(1, count))?;
+    call.without_positions().run(&draws, shape)
 }
 
-/// Unseeded draws, made in bulk before they are asked for.
-#[derive(Default)]
-struct Ahead {
-    draws: Vec<u32>,
-    /// A forked child must not hand out its parent's draws.
-    made_at: u64,
-}
-
-impl Ahead {
-    #[inline(always)]
-    fn next(&mut self, table: &Table) -> PyResult<usize> {
-        loop {
-            match self.draws.pop() {
-                Some(draw) if self.made_at == forks() => return Ok(draw as usize),
-                _ => self.refill(table)?,
-            }
+/// One draw's label. The first two arms are what a loop in Python spends its time in.
+#[inline(always)]
+pub fn one<'py>(
+    py: Python<'py>,
+    table: &Table,
+    labels: Option<&Labels>,
+    rng: Argument<'_, 'py>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let outcome = match rng.map(Bound::cast_exact::<PyStream>) {
+        None => with_thread_stream(
+            #[inline(always)]
+            |stream| table.draw(stream),
+        )?,
+        Some(Ok(stream)) => {
+            let at = stream.get().reserve(1)?;
+            table.draw_with(
+                #[inline(always)]
+                |field| at.key.read(field, at.position),
+            )
         }
-    }
-
-    #[cold]
-    fn refill(&mut self, table: &Table) -> PyResult<()> {
-        let mut draws = vec![0; 512];
-        with_batch(table, None, draws.len(), |batch| batch.fill(0, Output::new(&mut draws)))?;
-        *self = Self { draws, made_at: forks() };
-        Ok(())
-    }
+        Some(Err(_)) => return one_otherwise(py, table, labels, rng),
+    };
+    label(py, labels, outcome)
 }
 
-impl Draws {
-    pub fn new(table: Py<PyTable>, rng: Option<Py<PyAny>>) -> Self {
-        Self { table, rng, ahead: Mutex::default() }
-    }
+#[inline(never)]
+fn one_otherwise<'py>(
+    py: Python<'py>,
+    table: &Table,
+    labels: Option<&Labels>,
+    rng: Argument<'_, 'py>,
+) -> PyResult<Bound<'py, PyAny>> {
+    many(Call::new(py, rng, None, None, None)?.with_labels(labels), table, None)
+}
 
-    /// The next item, unless it needs an `rng` or another thread is at the buffer.
-    #[inline(always)]
-    pub fn next_ahead<'py>(&self, py: Python<'py>) -> Option<PyResult<Bound<'py, PyAny>>> {
-        let table = self.table.get();
-        let outcome = self.rng.is_none().then(|| self.ahead.try_lock())?.ok()?.next(&table.table);
-        Some(outcome.and_then(|outcome| table.label(py, outcome)))
-    }
+#[pyclass(name = "_Draws", module = "aliastable._core", frozen)]
+pub struct Draws {
+    pub _guard: GuardOnDrop,
+    pub table: Table,
+    pub labels: Option<Labels>,
+    /// A `Stream` or a `BitSource`. Each item moves it on by one, so nothing is drawn ahead.
+    pub rng: Option<Py<PyAny>>,
 }
 
 #[pymethods]
@@ -68,7 +78,8 @@ impl Draws {
     }
 
     fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        let draw = self.table.get().choose_one(py, self.rng.as_ref().map(|rng| rng.bind(py)));
+        let draw =
+            one(py, &self.table, self.labels.as_ref(), self.rng.as_ref().map(|r| r.bind(py)));
         // As in a generator, since passing it on would end the caller's loop without a word.
         draw.map_err(|error| match error.is_instance_of::<PyStopIteration>(py) {
             true => PyRuntimeError::new_err("a BitSource's reader raised StopIteration"),
@@ -77,7 +88,7 @@ impl Draws {
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
-        visit.call(&self.table)?;
+        Labels::traverse(&self.labels, &visit)?;
         visit.call(&self.rng)
     }
 }

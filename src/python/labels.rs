@@ -1,130 +1,131 @@
-//! From draws to their labels.
+//! Outcomes' labels, and the array of the labels of many draws.
 
-use std::num::NonZero;
-
-use numpy::PyUntypedArray;
 use numpy::prelude::*;
+use numpy::{PyArrayDescr, PyUntypedArray};
 use pyo3::prelude::*;
-use pyo3::types::PySlice;
-use pyo3::{PyTraverseError, PyVisit, ffi};
+use pyo3::types::{PyInt, PyList, PySlice, PyTuple};
+use pyo3::{PyTraverseError, PyVisit};
 
 use super::array::{self, Array};
-use super::call::{Argument, allocate, spread};
-use super::rng::{Batch, with_batch};
-use crate::kernel::Output;
-use crate::memory::{collect, zeroed};
-use crate::table::Table;
+use super::interpreter::helper;
+use crate::memory::collect;
+use crate::output::Output;
 
-/// Draws whose labels are copied between two looks at the signals.
-const CHUNK: usize = 1 << 18;
-
-/// The table's own read-only, one-dimensional array, as `_labels.py` makes it.
-pub struct Labels {
-    /// A view that nobody else has, so nobody can set its `shape` or `dtype`.
-    array: Py<PyUntypedArray>,
-    /// Users can reach this as the `base` of their views. While it has the reference from here
-    /// beside the view's, NumPy refuses to resize it.
-    owner: Py<PyAny>,
-    /// The address and length of the items, if they are objects.
-    objects: (usize, usize),
+pub enum Labels {
+    /// A tuple, since an array would hide its objects from the garbage collector.
+    Objects(Py<PyTuple>),
+    /// A read-only array of any other dtype, as `_labels.py` makes it.
+    Array {
+        /// A view that nobody else has, so nobody can set its `shape` or `dtype`.
+        view: Py<PyUntypedArray>,
+        /// Users can reach this as the `base` of their views. While it has the reference from here
+        /// beside the view's, NumPy refuses to resize it.
+        owner: Py<PyAny>,
+    },
 }
 
 impl Labels {
     pub fn read(labels: &Bound<PyAny>, count: usize) -> PyResult<Self> {
-        let owner =
-            labels.py().import("aliastable._labels")?.call_method1("read", (labels, count))?;
-        let array: Array = owner.call_method0("view")?.cast_into()?;
-        let objects = match array::start(&array) {
-            Some(start) if array.dtype().kind() == b'O' => (start.expose_provenance(), array.len()),
-            _ => (align_of::<usize>(), 0),
-        };
-        Ok(Self { array: array.unbind(), owner: owner.unbind(), objects })
-    }
-
-    pub fn view<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        self.array.bind(py).call_method0("view")
-    }
-
-    /// The labels if their dtype is `object`, and otherwise nothing.
-    #[inline]
-    fn objects(&self) -> &[Option<Py<PyAny>>] {
-        // SAFETY: `self` keeps the array, which is aligned and cannot be resized; we trust that
-        // nobody forces a write past its read-only flag. Each item is null or a reference that the
-        // array owns, which is the layout of `Option<Py>`.
-        unsafe {
-            std::slice::from_raw_parts(
-                std::ptr::with_exposed_provenance(self.objects.0),
-                self.objects.1,
-            )
+        let py = labels.py();
+        let tuple = labels.cast_exact::<PyList>().map(|list| list.as_sequence().to_tuple());
+        let tuple = tuple.ok().transpose()?.or_else(|| labels.cast_exact().ok().cloned());
+        if let Some(tuple) = tuple.filter(|tuple| tuple.len() == count) {
+            return Ok(Self::Objects(tuple.unbind()));
+        }
+        let owner = helper(py, ("_labels", "read"), (labels, count))?;
+        let view: Array = owner.call_method0("view")?.cast_into()?;
+        match view.dtype().kind() {
+            b'O' => Self::read(&view.call_method0("tolist")?, count),
+            _ => Ok(Self::Array { view: view.unbind(), owner: owner.unbind() }),
         }
     }
 
-    /// NumPy hides an array's objects from the garbage collector, so a node that is a label in its
-    /// own table would never be freed. While nobody else has the array, they count as ours.
-    pub fn traverse(&self, visit: &PyVisit) -> Result<(), PyTraverseError> {
-        // SAFETY: both objects are live, and the collector has stopped every other thread.
-        let counts = unsafe {
-            [self.array.as_ptr(), self.owner.as_ptr()].map(|array| ffi::Py_REFCNT(array))
-        };
-        let ours = if counts == [1, 2] { self.objects() } else { &[] };
-        ours.iter().try_for_each(|label| visit.call(label))
-    }
-
-    #[inline]
-    pub fn get<'py>(&self, py: Python<'py>, outcome: usize) -> PyResult<Bound<'py, PyAny>> {
-        match self.objects().get(outcome) {
-            Some(Some(label)) => Ok(label.bind(py).clone()),
-            _ => self.array.bind(py).get_item(outcome),
-        }
-    }
-
-    /// An array of this shape with the labels of new draws.
-    pub fn choose<'py>(
-        &self,
-        py: Python<'py>,
-        table: &Table,
-        shape: &[usize],
-        rng: Argument,
-        threads: Option<NonZero<usize>>,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let labels = self.array.bind(py);
-        let result = allocate(labels.dtype(), shape)?;
-        let count = result.len();
-        // SAFETY: the array is new.
-        match (unsafe { array::as_output(&result) }, array::as_bytes(labels)) {
-            (Some(out), Some(labels)) if out.width > 0 => with_batch(table, rng, count, |batch| {
-                spread(py, out, true, batch.threads(threads, count), |offset, out| {
-                    copy_plain(labels, batch, offset, out)
-                })
-            })?,
-            _ => {
-                let mut draws = zeroed(count.min(CHUNK))?;
-                with_batch(table, rng, count, |batch| {
-                    copy_counted(self, batch, threads, &mut draws, &result)
-                })?;
+    pub fn clone_ref(&self, py: Python) -> Self {
+        match self {
+            Self::Objects(tuple) => Self::Objects(tuple.clone_ref(py)),
+            Self::Array { view, owner } => {
+                Self::Array { view: view.clone_ref(py), owner: owner.clone_ref(py) }
             }
         }
-        Ok(result.into_any())
+    }
+
+    /// A read-only array that shares the labels' memory.
+    pub fn view<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        super::exit::guard();
+        match self {
+            Self::Objects(tuple) => array::view_of_tuple(tuple.bind(py)),
+            Self::Array { view, .. } => view.bind(py).call_method0("view"),
+        }
+    }
+
+    pub fn traverse(labels: &Option<Self>, visit: &PyVisit) -> Result<(), PyTraverseError> {
+        match labels {
+            Some(Self::Objects(tuple)) => visit.call(tuple),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn dtype<'py>(&self, py: Python<'py>) -> Bound<'py, PyArrayDescr> {
+        match self {
+            Self::Objects(_) => PyArrayDescr::object(py),
+            Self::Array { view, .. } => view.bind(py).dtype(),
+        }
+    }
+
+    /// The labels' memory, if they are only bytes: numbers, dates and fixed-width text.
+    pub fn plain_bytes<'a>(&'a self, py: Python<'a>) -> Option<&'a [u8]> {
+        let Self::Array { view, .. } = self else { return None };
+        let view = view.bind(py);
+        array::as_bytes(view).filter(|bytes| !bytes.is_empty() && !view.dtype().has_object())
+    }
+
+    /// Appends the labels of `draws` to `result`, as only Python may
+    /// for labels that own something.
+    pub fn copy_counted(&self, draws: &[u32], result: &mut array::Objects) -> PyResult<()> {
+        let py = result.array().py();
+        match self {
+            Self::Objects(tuple) => {
+                let labels = tuple.bind(py).as_slice();
+                result.extend(draws.iter().map(|&draw| labels[draw as usize].clone()));
+                Ok(())
+            }
+            Self::Array { view, .. } => {
+                let places = result.claim(draws.len());
+                let places = PySlice::new(py, places.start as isize, places.end as isize, 1);
+                let draws = collect(draws.iter().copied())?.into_pyarray(py);
+                let chosen = view.bind(py).call_method1("take", (draws,))?;
+                result.array().call_method1("reshape", (-1,))?.set_item(places, chosen)
+            }
+        }
     }
 }
 
-/// For labels that are only bytes: numbers, dates and fixed-width text. Needs no GIL.
-fn copy_plain(labels: &[u8], batch: &Batch, offset: u64, out: Output) -> PyResult<()> {
-    let mut draws = [0u32; 4096];
-    for (done, out) in out.pieces(draws.len()) {
-        let draws = &mut draws[..out.len()];
-        batch.fill(offset + done, Output::new(draws))?;
-        match out.width {
-            1 => gather::<1>(labels, draws, out.bytes, 1),
-            4 => gather::<4>(labels, draws, out.bytes, 4),
-            8 => gather::<8>(labels, draws, out.bytes, 8),
-            width @ ..4 => gather::<2>(labels, draws, out.bytes, width),
-            width @ ..8 => gather::<4>(labels, draws, out.bytes, width),
-            width @ ..16 => gather::<8>(labels, draws, out.bytes, width),
-            width => gather::<16>(labels, draws, out.bytes, width),
-        }
+/// An outcome's label or, if there are none, its index.
+#[inline(always)]
+pub fn label<'py>(
+    py: Python<'py>,
+    labels: Option<&Labels>,
+    outcome: usize,
+) -> PyResult<Bound<'py, PyAny>> {
+    match labels {
+        // By way of `i32`, for which CPython has its quickest constructor.
+        None => Ok(PyInt::new(py, outcome as i32).into_any()),
+        Some(Labels::Objects(tuple)) => Ok(tuple.bind(py).as_slice()[outcome].clone()),
+        Some(Labels::Array { view, .. }) => view.bind(py).get_item(outcome),
     }
-    Ok(())
+}
+
+/// Copies the labels of `draws` out of [`Labels::plain_bytes`]. Needs no GIL.
+pub fn copy_plain(labels: &[u8], draws: &[u32], Output { bytes: out, width }: Output) {
+    match width {
+        1 => gather::<1>(labels, draws, out, 1),
+        4 => gather::<4>(labels, draws, out, 4),
+        8 => gather::<8>(labels, draws, out, 8),
+        ..4 => gather::<2>(labels, draws, out, width),
+        ..8 => gather::<4>(labels, draws, out, width),
+        ..16 => gather::<8>(labels, draws, out, width),
+        _ => gather::<16>(labels, draws, out, width),
+    }
 }
 
 /// Copies in moves of `STEP <= width` bytes, the last of which may overlap the one before. That is
@@ -140,42 +141,4 @@ fn gather<const STEP: usize>(labels: &[u8], draws: &[u32], out: &mut [u8], width
         }
         copy(width - STEP);
     }
-}
-
-/// For labels that own something, which only Python may copy: draws a chunk without the GIL, then
-/// copies its labels with it.
-fn copy_counted(
-    labels: &Labels,
-    batch: &Batch,
-    threads: Option<NonZero<usize>>,
-    draws: &mut [u32],
-    result: &Array,
-) -> PyResult<()> {
-    let (py, count, threads) = (result.py(), result.len(), batch.threads(threads, draws.len()));
-    for start in (0..count).step_by(CHUNK) {
-        let draws = &mut draws[..CHUNK.min(count - start)];
-        let fill = |offset, out: Output| batch.fill(start as u64 + offset, out);
-        if let Err(error) =
-            spread(py, Output::new(draws), false, threads, fill).and_then(|()| py.check_signals())
-        {
-            // SAFETY: `result` is new and is dropped next, and it is null from `start` on.
-            unsafe { array::abandon_from(result, start + draws.len()) };
-            return Err(error);
-        }
-        if let (objects @ [_, ..], Some(slots)) = (labels.objects(), array::start(result)) {
-            for (place, &draw) in (start..).zip(&*draws) {
-                let label = objects[draw as usize].as_ref().map(|label| label.clone_ref(py));
-                // SAFETY: `result` is a new array of `count` objects, still null from `start` on.
-                unsafe { slots.cast::<Option<Py<PyAny>>>().add(place).write(label) };
-            }
-        } else {
-            let places = PySlice::new(py, start as isize, (start + draws.len()) as isize, 1);
-            let chosen = labels
-                .array
-                .bind(py)
-                .call_method1("take", (collect(draws.iter().copied())?.into_pyarray(py),))?;
-            result.call_method1("reshape", (-1,))?.set_item(places, chosen)?;
-        }
-    }
-    Ok(())
 }

@@ -1,17 +1,18 @@
 //! `RowTables`.
 
 use numpy::PyUntypedArray;
-use numpy::prelude::*;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyInt};
+use pyo3::types::PyBytes;
 
-use super::array::{self, as_slice, cleaned};
-use super::call::{self, Argument, Shape, Target, detach_if_long, spread, thread_limit};
-use super::rng::with_positions;
-use crate::kernel::{Output, Request, Rows, threads};
-use crate::memory::collect;
-use crate::table::RowTables;
+use super::arguments::{Argument, Shape, count, integer};
+use super::array::{as_slice, changed};
+use super::call::Call;
+use super::exit::{self, GuardOnDrop};
+use super::interpreter::{detach_if_long, helper};
+use super::numbers::{Numbers, with_reals};
+use super::saved;
+use crate::rows::{RowTables, Step, compressed, dense};
 
 /// One alias table a row, in flat arrays: a graph's neighbours, a Markov chain's transitions.
 ///
@@ -19,37 +20,51 @@ use crate::table::RowTables;
 /// `indptr` and `indices` it is the entry of `indices`, and with `indptr` alone a position in
 /// `weights`. Duplicate entries add up. A row may be empty or all zero.
 #[pyclass(name = "RowTables", module = "aliastable", frozen, weakref)]
-pub struct PyRowTables(RowTables);
+pub struct PyRowTables {
+    _guard: GuardOnDrop,
+    tables: RowTables,
+}
 
 #[pymethods]
 impl PyRowTables {
     #[new]
     #[pyo3(signature = (weights, *, indptr = None, indices = None))]
-    fn new(
-        py: Python,
-        weights: &Bound<PyAny>,
-        indptr: Argument,
-        indices: Argument,
+    fn new<'py>(
+        weights: &Bound<'py, PyAny>,
+        indptr: Argument<'_, 'py>,
+        indices: Argument<'_, 'py>,
     ) -> PyResult<Self> {
-        let read =
-            py.import("aliastable._rows")?.call_method1("read", (weights, indptr, indices))?;
-        let (weights, indptr, indices, width): (Bound<PyAny>, Bound<PyAny>, Bound<PyAny>, usize) =
-            read.extract()?;
-        let weights = cleaned::<f64>(&weights)?;
-        let threads = threads::count(None, weights.len());
-        if indptr.is_none() {
-            return Ok(Self(detach_if_long(py, weights.len(), || {
-                RowTables::dense(weights, width, threads)
-            })?));
-        }
-        let (indptr, narrow) = (cleaned::<i64>(&indptr)?, as_slice::<i32>(&indices));
-        let wide = (narrow.is_none() && !indices.is_none())
-            .then(|| cleaned::<i64>(&indices))
-            .transpose()?;
-        Ok(Self(detach_if_long(py, weights.len() + indptr.len(), || match narrow {
-            Some(_) => RowTables::new(indptr, narrow, weights, threads),
-            None => RowTables::new(indptr, wide, weights, threads),
-        })?))
+        exit::guard();
+        let py = weights.py();
+        let plain = indptr.or(indices).is_none().then(|| Numbers::plain(weights, 2..=2));
+        let (values, indptr, indices) = match plain.flatten().filter(|values| values.len() > 0) {
+            Some(values) => (values, None, None),
+            None => {
+                let read = helper(py, ("_rows", "read"), (weights, indptr, indices))?;
+                let (values, indptr, indices): (
+                    Bound<PyAny>,
+                    Option<Bound<PyAny>>,
+                    Option<Bound<PyAny>>,
+                ) = read.extract()?;
+                (Numbers::cleaned(&values)?, indptr, indices)
+            }
+        };
+        let (reals, width) = (values.reals()?, values.shape[values.shape.len() - 1]);
+        let indptr =
+            indptr.as_ref().map(|array| as_slice::<i64>(array).ok_or_else(changed)).transpose()?;
+        // SciPy's indices are int32, and widening them would take more memory than the tables.
+        let narrow = indices.as_ref().and_then(as_slice::<i32>);
+        let wide = indices.as_ref().filter(|_| narrow.is_none());
+        let wide = wide.map(|array| as_slice::<i64>(array).ok_or_else(changed)).transpose()?;
+        let work = 16 * (values.len() + indptr.map_or(0, <[_]>::len));
+        let tables = detach_if_long(py, work, || {
+            RowTables::build(with_reals!(reals, values => match (indptr, narrow) {
+                (None, _) => dense(values, width),
+                (Some(indptr), Some(_)) => compressed(indptr, narrow, values),
+                (Some(indptr), None) => compressed(indptr, wide, values),
+            })?)
+        })?;
+        Ok(Self { _guard: GuardOnDrop, tables })
     }
 
     /// One draw for each entry of `rows`, or `size` draws for each: shape `rows.shape + size`.
@@ -63,84 +78,49 @@ impl PyRowTables {
         &self,
         rows: &Bound<'py, PyAny>,
         size: Argument,
-        rng: Argument,
+        rng: Argument<'_, 'py>,
         empty: Argument,
         dtype: Argument<'_, 'py>,
         out: Argument<'_, 'py>,
         threads: Argument,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let py = rows.py();
-        let (target, limit) = (Target::new(py, dtype, out)?, thread_limit(threads)?);
-        let empty = empty.map(|empty| call::integer("empty", empty)).transpose()?;
-        self.0.check_output(target.range(), empty)?;
-
-        let one_row = rows.cast_exact::<PyInt>().ok().and_then(|row| row.extract::<i64>().ok());
-        let array = match one_row.is_some() || as_slice::<i64>(rows).is_some() {
-            true => rows.clone(),
-            false => py.import("aliastable._rows")?.call_method1("row_ids", (rows,))?,
-        };
-        let (mut ids, mut shape) = match one_row {
-            Some(_) => (one_row.as_slice(), Shape::new()),
-            None => (cleaned(&array)?, array.cast::<PyUntypedArray>()?.shape().into()),
-        };
-        // A walk that steps in place passes one array as both `rows` and `out`.
-        let copy;
-        if target.out().is_some_and(|out| array::overlaps(out, ids)) {
-            copy = collect(ids.iter().copied())?;
-            ids = &copy;
-        }
-        match (size, target.out()) {
-            (Some(size), _) => shape.extend(call::shape(size)?),
-            (None, Some(out)) if out.shape().starts_with(&shape) => shape = out.shape().into(),
-            (None, _) => {}
-        }
-
-        let is_new = out.is_none();
-        let fill = |out: Output| {
-            with_positions(rng, out.len(), |key, start| {
-                let request = Request::new(ids, empty, key, start, out.len());
-                let threads = threads::count(limit, out.len() * Rows::DRAW_COST);
-                spread(py, out, is_new, threads, |offset, out| {
-                    Ok(self.0.rows.fill(request, offset, out)?)
-                })
-            })
-        };
-        if shape.is_empty() && size.is_none() && is_new && !rows.is_instance_of::<PyUntypedArray>()
-        {
-            let mut draw = [0i64];
-            fill(Output::new(&mut draw))?;
-            return draw[0].into_bound_py_any(py);
-        }
-        // SAFETY: `ids` was copied if it shared memory with `out`.
-        unsafe { target.fill(&shape, fill) }
+        let call = Call::new(rows.py(), rng, dtype, out, threads)?;
+        let empty = empty.map(|empty| integer("empty", empty)).transpose()?;
+        let ids = Numbers::read("rows", rows)?;
+        // An array gives an array, even one with no dimensions.
+        let shape = call.shape(&ids.shape, size)?;
+        let shape = shape.or_else(|| rows.is_instance_of::<PyUntypedArray>().then(Shape::new));
+        let each = shape.as_ref().map_or(1, |shape| count(&shape[ids.shape.len()..]));
+        let ids = &call.apart_from_out(ids.integers()?)?;
+        call.run(&Step { tables: &self.tables, ids, each, empty }, shape)
     }
 
     /// The bytes held: 8 a row, 8 an entry, and 4 more an entry for column numbers.
     #[getter]
     fn nbytes(&self) -> usize {
-        self.0.nbytes()
+        self.tables.nbytes()
     }
 
     /// The tables in a versioned, checksummed format that Rust reads too.
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        super::save(py, &self.0)
+        saved::save(py, &self.tables)
     }
 
     /// Open what `to_bytes` wrote.
     #[staticmethod]
     fn from_bytes(data: &Bound<PyAny>) -> PyResult<Self> {
-        super::load(data, RowTables::from_bytes).map(Self)
+        Ok(Self { _guard: GuardOnDrop, tables: saved::load(data, RowTables::from_bytes)? })
     }
 
     fn __len__(&self) -> usize {
-        self.0.len()
+        self.tables.len()
     }
 
     fn __repr__(&self) -> String {
         format!(
             "<aliastable.RowTables of {} rows and {} entries>",
-            self.0.len(),
-            self.0.rows.entries.len()
+            self.tables.len(),
+            self.tables.rows.entries.len()
         )
     }
 

@@ -5,33 +5,42 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyList};
 
-use super::call::{Argument, at_least, length};
-use super::rng::{key_of, with_positions};
-use crate::bridge;
-use crate::stream::{Block, Key, advance};
+use super::arguments::{Argument, at_least};
+use super::seed::seed_key;
+use super::{exit, fork};
+use crate::stream::{Block, Cursor, Key, Sequence};
+use crate::{Error, bridge};
 
 /// A seeded source of draws that many tables and threads can share.
 ///
-/// `seed` is a non-negative int of any size, or a NumPy `SeedSequence`. A position is one draw,
-/// and draw number i depends on the table, the seed and i alone. Give each worker process a child
-/// from `spawn`: a copy of a stream repeats its draws.
+/// `seed` is a non-negative int of any size, a sequence of them, or a NumPy `SeedSequence`. A
+/// position is one draw, and draw number i depends on the table, the seed and i alone. A copy of a
+/// stream repeats its draws, so a process that inherits one by `fork` cannot draw from it until it
+/// has set `position`.
 #[pyclass(name = "Stream", module = "aliastable", frozen)]
 pub struct PyStream {
-    pub key: Key,
-    position: AtomicU64,
-    children: AtomicU64,
+    sequence: Sequence,
+    /// The [`fork::count`] of the process that may draw, or [`ANY_PROCESS`].
+    process: AtomicU64,
 }
 
+/// A child from `spawn` is made to be handed to a worker.
+const ANY_PROCESS: u64 = u64::MAX;
+
 impl PyStream {
-    pub fn at(key: Key, position: u64, children: u64) -> Self {
-        Self { key, position: position.into(), children: children.into() }
+    pub fn at(key: Key, position: u64) -> crate::Result<Self> {
+        let sequence = Sequence::new(key);
+        sequence.reserve_shared(position as usize)?;
+        Ok(Self { sequence, process: fork::count().into() })
     }
 
-    /// Uses up `count` positions, which no other thread gets, and returns the first.
-    #[inline]
-    pub fn reserve(&self, count: u64) -> crate::Result<u64> {
-        let update = |position| advance(position, count).ok();
-        self.position.fetch_update(Relaxed, Relaxed, update).map_err(|_| crate::Error::EndOfStream)
+    /// Uses up `count` positions, which no other thread gets.
+    #[inline(always)]
+    pub fn reserve(&self, count: usize) -> crate::Result<Cursor<'_>> {
+        match [fork::count(), ANY_PROCESS].contains(&self.process.load(Relaxed)) {
+            true => self.sequence.reserve_shared(count),
+            false => Err(Error::Forked),
+        }
     }
 }
 
@@ -41,29 +50,31 @@ impl PyStream {
     #[pyo3(signature = (seed, *, position = None), text_signature = "(seed, *, position=0)")]
     fn new(seed: &Bound<PyAny>, position: Argument) -> PyResult<Self> {
         let position = position.map_or(Ok(0), |position| at_least(0, "position", position))?;
-        Ok(Self::at(key_of(seed, "seed_limbs")?, position, 0))
+        Ok(Self::at(seed_key("seed", seed)?, position)?)
     }
 
     /// The number of the next draw. Set it to jump anywhere below 2**63, in O(1).
     #[getter]
     fn position(&self) -> u64 {
-        self.position.load(Relaxed)
+        self.sequence.position()
     }
 
     #[setter]
     fn set_position(&self, position: &Bound<PyAny>) -> PyResult<()> {
-        self.position.store(at_least(0, "position", position)?, Relaxed);
+        self.sequence.set_position(at_least(0, "position", position)?)?;
+        // Counts only grow from parent to child, and `ANY_PROCESS` is above them all.
+        self.process.fetch_max(fork::count(), Relaxed);
         Ok(())
     }
 
     /// A list of `n` independent streams, new ones at each call.
     fn spawn<'py>(&self, n: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        exit::guard();
         let (py, count) = (n.py(), at_least(0, "n", n)?);
         let children = PyList::new(py, [py.None()])?.mul(count)?;
-        let first = self.children.fetch_add(count, Relaxed);
-        for place in 0..count {
+        for (place, sequence) in self.sequence.spawn(count).enumerate() {
             py.check_signals()?;
-            children.set_item(place, Self::at(self.key.child(first.wrapping_add(place)), 0, 0))?;
+            children.set_item(place, Self { sequence, process: ANY_PROCESS.into() })?;
         }
         Ok(children)
     }
@@ -72,24 +83,30 @@ impl PyStream {
         format!("<aliastable.Stream at position {}>", self.position())
     }
 
+    fn __copy__(&self) -> Self {
+        Self { sequence: self.sequence.clone(), process: self.process.load(Relaxed).into() }
+    }
+
+    fn __deepcopy__(&self, _memo: &Bound<PyAny>) -> Self {
+        self.__copy__()
+    }
+
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (Block, u64, u64))> {
-        let state = (self.key.bytes(), self.position(), self.children.load(Relaxed));
-        Ok((py.get_type::<Self>().getattr("_restore")?, state))
+        exit::guard();
+        Ok((py.get_type::<Self>().getattr("_restore")?, self.sequence.state()))
     }
 
     /// Stored pickles name this method.
     #[staticmethod]
     fn _restore(key: Block, position: u64, children: u64) -> PyResult<Self> {
-        Ok(Self::at(Key::new(key), advance(position, 0)?, children))
-    }
-
-    /// A stream at the first of `count` positions that it takes from any form of `rng`.
-    #[staticmethod]
-    fn _reserve(rng: Argument, count: &Bound<PyAny>) -> PyResult<Self> {
-        with_positions(rng, length(count)?, |key, start| Ok(Self::at(key.clone(), start, 0)))
+        let sequence = Sequence::restore((key, position, children))?;
+        Ok(Self { sequence, process: fork::count().into() })
     }
 
     fn _capsule(slf: Py<Self>, py: Python) -> PyResult<Bound<PyCapsule>> {
-        bridge::export::stream(py, slf.get().key.bytes(), move |count| slf.get().reserve(count))
+        let key = slf.get().sequence.state().0;
+        bridge::export::stream(py, key, move |count| {
+            Ok(slf.get().reserve(count as usize)?.position)
+        })
     }
 }

@@ -1,67 +1,24 @@
-//! `Table`: all that the four classes share.
+//! `Table`'s methods, which the four classes share.
 
-use numpy::PyUntypedArray;
-use numpy::prelude::*;
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyCapsule, PyFloat, PyInt};
 use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
 
-use super::array::{self, Cached};
-use super::call::{self, Argument, Target, spread, thread_limit};
-use super::draws::Draws;
+use super::arguments::Argument;
+use super::call::Call;
+use super::classes::{PyTable, instantiate};
+use super::draws::{self, Draws};
+use super::exit::GuardOnDrop;
+use super::interpreter::helper;
 use super::labels::Labels;
-use super::rng::{self, with_batch};
+use super::numbers::{Numbers, Reals};
+use super::{array, rng, saved};
 use crate::bridge;
-use crate::kernel::{Output, threads};
+use crate::output::{Output, Range};
+use crate::sampler::Sampler;
+use crate::stream::Cursor;
 use crate::table::Table;
-
-/// The base of `Vose`, `RobinHood`, `SquareHistogram` and `CondensedTable`; build one of those.
-///
-/// Each probability is within `1e-14 * p + 1e-18` of `p = weight / total`, and a zero weight is
-/// never drawn. A table is immutable and safe to share between threads.
-#[pyclass(name = "Table", module = "aliastable", frozen, subclass, weakref)]
-pub struct PyTable {
-    pub table: Table,
-    labels: Option<Labels>,
-    probabilities: Cached,
-}
-
-impl PyTable {
-    pub fn new(mut table: Table, labels: Option<Labels>) -> Self {
-        table.had_labels |= labels.is_some();
-        Self { table, labels, probabilities: Cached::default() }
-    }
-
-    /// The labels that `choice` gives, or `None` for indices.
-    #[inline]
-    fn choices(&self) -> PyResult<Option<&Labels>> {
-        if self.table.had_labels && self.labels.is_none() {
-            return Err(PyValueError::new_err(
-                "this table was saved without its labels: give from_bytes labels=, or use sample",
-            ));
-        }
-        Ok(self.labels.as_ref())
-    }
-
-    #[inline(always)]
-    pub fn sample_one<'py>(&self, py: Python<'py>, rng: Argument) -> PyResult<Bound<'py, PyAny>> {
-        Ok(index(py, rng::draw(&self.table, rng)?))
-    }
-
-    #[inline(always)]
-    pub fn choose_one<'py>(&self, py: Python<'py>, rng: Argument) -> PyResult<Bound<'py, PyAny>> {
-        self.choices()?;
-        self.label(py, rng::draw(&self.table, rng)?)
-    }
-
-    #[inline(always)]
-    pub fn label<'py>(&self, py: Python<'py>, outcome: usize) -> PyResult<Bound<'py, PyAny>> {
-        self.labels
-            .as_ref()
-            .map_or_else(|| Ok(index(py, outcome)), |labels| labels.get(py, outcome))
-    }
-}
 
 #[pymethods]
 impl PyTable {
@@ -73,7 +30,11 @@ impl PyTable {
     /// out: a writable, C-contiguous, native integer array to fill and return.
     /// threads: the most threads to use; by default the process's CPUs, capped by
     ///     OMP_NUM_THREADS. It never changes the result. Large calls release the GIL.
-    #[pyo3(signature = (size = None, *, rng = None, dtype = None, out = None, threads = None))]
+    #[pyo3(
+        signature = (size = None, *, rng = None, dtype = None, out = None, threads = None, replace = None),
+        text_signature = "($self, size=None, *, rng=None, dtype=None, out=None, threads=None)"
+    )]
+    #[expect(clippy::too_many_arguments)]
     fn sample<'py>(
         &self,
         py: Python<'py>,
@@ -82,56 +43,44 @@ impl PyTable {
         dtype: Argument<'_, 'py>,
         out: Argument<'_, 'py>,
         threads: Argument<'_, 'py>,
+        replace: Argument,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (target, limit) = (Target::new(py, dtype, out)?, thread_limit(threads)?);
-        target.range().check(self.table.len() as i64 - 1)?;
-        let shape = match (size, target.out()) {
-            (Some(size), _) => call::shape(size)?,
-            (None, Some(out)) => out.shape().into(),
-            (None, None) => return self.sample_one(py, rng),
-        };
-        let is_new = out.is_none();
-        let fill = |out: Output| {
-            let count = out.len();
-            with_batch(&self.table, rng, count, |batch| {
-                spread(py, out, is_new, batch.threads(limit, count), |offset, out| {
-                    batch.fill(offset, out)
-                })
-            })
-        };
-        // SAFETY: this call reads no array.
-        unsafe { target.fill(&shape, fill) }
+        refuse_replace(replace)?;
+        let call = Call::new(py, rng, dtype, out, threads)?;
+        let shape = call.shape(&[], size)?;
+        draws::many(call, &self.table, shape)
     }
 
     /// The labels of the draws that `sample` makes, or their indices if there are no labels.
     ///
     /// One draw gives the label itself. Several give an array: of the labels' own dtype if they
     /// came as an array, else of `object`.
-    #[pyo3(signature = (size = None, *, rng = None, threads = None))]
+    #[pyo3(
+        signature = (size = None, *, rng = None, threads = None, replace = None),
+        text_signature = "($self, size=None, *, rng=None, threads=None)"
+    )]
     fn choice<'py>(
         &self,
         py: Python<'py>,
         size: Argument<'_, 'py>,
         rng: Argument<'_, 'py>,
         threads: Argument<'_, 'py>,
+        replace: Argument,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let limit = thread_limit(threads)?;
-        match (size, self.choices()?) {
-            (None, _) => self.choose_one(py, rng),
-            (Some(_), None) => self.sample(py, size, rng, None, None, threads),
-            (Some(size), Some(labels)) => {
-                labels.choose(py, &self.table, &call::shape(size)?, rng, limit)
-            }
-        }
+        refuse_replace(replace)?;
+        let call = Call::new(py, rng, None, None, threads)?.with_labels(self.choices()?);
+        let shape = call.shape(&[], size)?;
+        draws::many(call, &self.table, shape)
     }
 
     /// An endless iterator of what `choice()` gives: the fastest way to draw one at a time.
     ///
     /// Each item moves a `Stream` on by exactly one.
     #[pyo3(signature = (*, rng = None))]
-    fn draws(slf: Bound<Self>, rng: Argument) -> PyResult<Draws> {
-        slf.get().choices()?;
-        Ok(Draws::new(slf.unbind(), rng::resolve(rng)?.map(Bound::unbind)))
+    fn draws(&self, py: Python, rng: Argument) -> PyResult<Draws> {
+        let labels = self.choices()?.map(|labels| labels.clone_ref(py));
+        let rng = rng.map(rng::resolve).transpose()?;
+        Ok(Draws { _guard: GuardOnDrop, table: self.table.clone(), labels, rng })
     }
 
     /// The index for your own uniform `u` in [0, 1): a float, or a float64 array of any shape.
@@ -144,27 +93,24 @@ impl PyTable {
             let u = u.extract().unwrap_or(f64::NAN);
             return self.table.lookup(u)?.into_bound_py_any(py);
         }
-        let array = py.import("aliastable._arrays")?.call_method1("uniforms", (u,))?;
-        let (uniforms, shape) =
-            (array::cleaned::<f64>(&array)?, array.cast::<PyUntypedArray>()?.shape().to_vec());
-        let fill = |out: Output| {
-            spread(py, out, true, threads::count(None, uniforms.len()), |offset, out| {
-                let items = out.bytes.as_chunks_mut().0.iter_mut();
-                for (position, item) in (offset as usize..).zip(items) {
-                    let refuse = |error| {
-                        PyValueError::new_err(format!(
-                            "{error}, but is {} at position {position}",
-                            uniforms[position]
-                        ))
-                    };
-                    *item = (self.table.lookup(uniforms[position]).map_err(refuse)? as i64)
-                        .to_ne_bytes();
-                }
-                Ok(())
-            })
-        };
-        // SAFETY: there is no `out`.
-        unsafe { Target::new(py, None, None)?.fill(&shape, fill) }
+        let u = Numbers::cleaned(&helper(py, ("_arrays", "uniforms"), (u,))?)?;
+        let Reals::F64(uniforms) = u.reals()? else { return Err(array::changed()) };
+        let lookups = Lookups { table: &self.table, uniforms };
+        Call::new(py, None, None, None, None)?.run(&lookups, Some(u.shape.clone())).map_err(
+            |error| {
+                let name = |(position, &u)| {
+                    let rule = self.table.lookup(u).err()?;
+                    Some(PyValueError::new_err(format!(
+                        "{rule}, but is {u} at position {position}"
+                    )))
+                };
+                let is_refusal = error.is_instance_of::<PyValueError>(py);
+                is_refusal
+                    .then(|| uniforms.iter().enumerate().find_map(name))
+                    .flatten()
+                    .unwrap_or(error)
+            },
+        )
     }
 
     /// What the table really draws with, recovered from its cells: read-only float64.
@@ -187,7 +133,7 @@ impl PyTable {
 
     /// The table in a versioned, checksummed format that Rust reads too. Labels are not stored.
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        super::save(py, &self.table)
+        saved::save(py, &self.table)
     }
 
     /// Open what `to_bytes` wrote, as the class that was saved.
@@ -196,19 +142,19 @@ impl PyTable {
     #[staticmethod]
     #[pyo3(signature = (data, *, labels = None))]
     fn from_bytes<'py>(data: &Bound<'py, PyAny>, labels: Argument) -> PyResult<Bound<'py, PyAny>> {
-        let (py, table) = (data.py(), super::load(data, Table::from_bytes)?);
+        let (py, table) = (data.py(), saved::load(data, Table::from_bytes)?);
         let labels = labels.map(|labels| Labels::read(labels, table.len())).transpose()?;
-        super::classes::instantiate(py, Self::new(table, labels))
+        instantiate(py, Self::new(table, labels))
     }
 
     /// Draw an alias table's stacked columns with Matplotlib, and return the axes.
     #[pyo3(signature = (ax = None))]
     fn plot<'py>(slf: &Bound<'py, Self>, ax: Argument<'_, 'py>) -> PyResult<Bound<'py, PyAny>> {
-        slf.py().import("aliastable._plot")?.call_method1("plot", (slf, ax))
+        helper(slf.py(), ("_plot", "plot"), (slf, ax))
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
-        self.labels.as_ref().map_or(Ok(()), |labels| labels.traverse(&visit))
+        Labels::traverse(&self.labels, &visit)
     }
 
     fn __len__(&self) -> usize {
@@ -216,7 +162,7 @@ impl PyTable {
     }
 
     fn __repr__(&self) -> String {
-        let (class, len) = (self.table.parts.method.name(), self.table.len());
+        let (class, len) = (self.table.method().name(), self.table.len());
         let labelled = if self.labels.is_some() { "labelled " } else { "" };
         format!(
             "<aliastable.{class} of {len} {labelled}outcome{}>",
@@ -240,8 +186,30 @@ impl PyTable {
     }
 }
 
-/// By way of `i32`, for which CPython has its quickest constructor.
-#[inline(always)]
-fn index(py: Python<'_>, outcome: usize) -> Bound<'_, PyAny> {
-    PyInt::new(py, outcome as i32).into_any()
+fn refuse_replace(replace: Argument) -> PyResult<()> {
+    let advice = "a table always draws with replacement, and takes no replace=: use Urn";
+    replace.map_or(Ok(()), |_| Err(PyTypeError::new_err(advice)))
+}
+
+/// The outcomes for the caller's own uniform numbers.
+struct Lookups<'a> {
+    table: &'a Table,
+    uniforms: &'a [f64],
+}
+
+impl Sampler for Lookups<'_> {
+    fn check(&self, range: Range) -> crate::Result<()> {
+        self.table.check(range)
+    }
+
+    fn fill_at(&self, at: Cursor, out: Output) -> crate::Result<()> {
+        for (item, &u) in out.bytes.as_chunks_mut().0.iter_mut().zip(&self.uniforms[at.done..]) {
+            *item = (self.table.lookup(u)? as i64).to_ne_bytes();
+        }
+        Ok(())
+    }
+
+    fn cost(&self) -> usize {
+        4
+    }
 }

@@ -1,73 +1,82 @@
-//! Building a table from Python's weights. Clean lists, tuples, dicts and arrays are read here,
-//! and everything else by `_weights.py`.
+//! One distribution's weights and labels, as arguments.
 
-use std::borrow::Cow;
-
-use numpy::PyUntypedArray;
-use numpy::prelude::*;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyTuple};
+use pyo3::types::{PyDict, PyList, PyTuple};
 
-use super::array::{as_slice, cleaned};
-use super::call::{Argument, detach_if_long};
-use super::labels::Labels;
-use crate::grid::Grid;
-use crate::memory::zeroed;
-use crate::table::{Method, Table};
+use super::arguments::Argument;
+use super::exit;
+use super::interpreter::helper;
+use super::labels::{Labels, label};
+use super::numbers::{Numbers, real, with_reals};
+use crate::memory::with_capacity;
+use crate::{Error, weights};
 
-pub fn build<'py>(
-    method: Method,
+/// The weights, and the labels that were given or that the weights bring.
+pub fn read<'py>(
     weights: &Bound<'py, PyAny>,
     labels: Argument<'_, 'py>,
-) -> PyResult<(Table, Option<Labels>)> {
-    let py = weights.py();
-    let build = |weights: &[f64]| detach_if_long(py, weights.len(), || Table::new(method, weights));
-
-    // A copy, so that keys and values stay paired whatever other threads do.
-    let dict = weights.cast_exact::<PyDict>().ok().map(|dict| dict.copy()).transpose()?;
-    // After any error `_weights.py` starts afresh, since it can name the bad weight's label.
-    if let Some(Ok(table)) =
-        plain(dict.as_ref().map_or(weights, Bound::as_any))?.map(|weights| build(&weights))
-    {
-        let keys = dict.map(|dict| dict.call_method0("keys")).transpose()?;
-        let labels =
-            labels.or(keys.as_ref()).map(|labels| Labels::read(labels, table.len())).transpose()?;
-        return Ok((table, labels));
-    }
-    let read = py.import("aliastable._weights")?.call_method1("read", (weights, labels))?;
-    let (weights, labels): (Bound<PyAny>, Option<Bound<PyAny>>) = read.extract()?;
-    let table = build(cleaned(&weights)?)?;
-    let labels = labels.map(|labels| Labels::read(&labels, table.len())).transpose()?;
-    Ok((table, labels))
-}
-
-/// The weights, if they need no more than a glance.
-fn plain<'a>(weights: &'a Bound<PyAny>) -> PyResult<Option<Cow<'a, [f64]>>> {
-    if let Ok(list) = weights.cast_exact::<PyList>() {
-        numbers(list.iter())
-    } else if let Ok(tuple) = weights.cast_exact::<PyTuple>() {
-        numbers(tuple.iter())
-    } else if let Ok(dict) = weights.cast_exact::<PyDict>() {
-        numbers(dict.iter().map(|(_, weight)| weight))
-    } else {
-        let is_flat = weights.cast::<PyUntypedArray>().is_ok_and(|array| array.ndim() == 1);
-        Ok(as_slice(weights).filter(|_| is_flat).map(Cow::from))
-    }
-}
-
-/// `None` unless all items are floats, or ints that fit 64 bits.
-fn numbers<'a, 'py>(
-    items: impl ExactSizeIterator<Item = Bound<'py, PyAny>>,
-) -> PyResult<Option<Cow<'a, [f64]>>> {
-    let mut numbers = zeroed(Grid::new(items.len())?.len())?;
-    for (number, item) in numbers.iter_mut().zip(items) {
-        if let Ok(float) = item.cast_exact::<PyFloat>() {
-            *number = float.value();
-        } else if let Ok(Ok(int)) = item.cast_exact::<PyInt>().map(|int| int.extract::<i64>()) {
-            *number = int as f64;
-        } else {
-            return Ok(None);
+) -> PyResult<(Numbers<'py, f64>, Option<Labels>)> {
+    exit::guard();
+    // Other labels may have keys of their own, which Python compares with those of the weights.
+    let has_no_keys = |labels: &Bound<PyAny>| {
+        labels.is_exact_instance_of::<PyList>()
+            || labels.is_exact_instance_of::<PyTuple>()
+            || labels.is_exact_instance_of::<numpy::PyUntypedArray>()
+    };
+    let plain = match (labels.is_none_or(has_no_keys), weights.cast_exact::<PyDict>()) {
+        (false, _) => None,
+        (true, Ok(dict)) => values_and_keys(dict)?.map(|(values, keys)| (values, Some(keys))),
+        (true, Err(_)) => Numbers::plain(weights, 1..=1).map(|values| (values, None)),
+    };
+    let (values, labels) = match plain {
+        Some((values, keys)) => (values, labels.cloned().or(keys)),
+        None => {
+            let read = helper(weights.py(), ("_weights", "read"), (weights, labels))?;
+            let (values, labels): (Bound<PyAny>, _) = read.extract()?;
+            (Numbers::cleaned(&values)?, labels)
         }
+    };
+    let labels = labels.map(|labels| Labels::read(&labels, values.len())).transpose()?;
+    Ok((values, labels))
+}
+
+fn values_and_keys<'py>(
+    dict: &Bound<'py, PyDict>,
+) -> PyResult<Option<(Numbers<'py, f64>, Bound<'py, PyAny>)>> {
+    // A copy, so that keys and values stay paired whatever other threads do.
+    let dict = dict.copy()?;
+    let (mut keys, mut values) = (with_capacity(dict.len())?, with_capacity(dict.len())?);
+    for (key, value) in dict.iter() {
+        let Some(value) = real(&value) else { return Ok(None) };
+        keys.push(key);
+        values.push(value);
     }
-    Ok(Some(numbers.into()))
+    Ok(Some((Numbers::flat(values), PyTuple::new(dict.py(), keys)?.into_any())))
+}
+
+/// The exception for `error`, with the label of the bad weight if it has one.
+#[cold]
+pub fn refusal(py: Python, error: Error, labels: Option<&Labels>) -> PyErr {
+    let (Error::BadWeight { position, fault }, Some(_)) = (error, labels) else {
+        return error.into();
+    };
+    let name = |label| helper(py, ("_weights", "place"), (position, label));
+    match label(py, labels, position).and_then(name) {
+        Ok(place) => PyValueError::new_err(format!("the weight at {place} {fault}")),
+        Err(error) => error,
+    }
+}
+
+/// The first bad weight's position and fault. Python asks when it meets an item that is no number,
+/// so that an earlier fault is named first.
+#[pyfunction]
+#[pyo3(name = "_first_fault")]
+pub fn first_fault(values: &Bound<PyAny>) -> PyResult<Option<(usize, String)>> {
+    let values = Numbers::cleaned(values)?;
+    let verdict = with_reals!(values.reals()?, values => weights::judge(values));
+    Ok(match verdict {
+        Err(Error::BadWeight { position, fault }) => Some((position, fault.to_string())),
+        _ => None,
+    })
 }

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use super::{Key, Lane};
+use super::{Field, Key};
 
 /// Diehard's birthdays, 6x8 rank, bitstream, count-the-1s, parking lot, 3-D sphere, squeeze, runs
 /// and craps; STS monobit and runs; RGB Kolmogorov-Smirnov; DAB byte distribution and DCT.
@@ -30,21 +30,9 @@ fn words_pass_alone_and_interleaved() {
 /// Feeds one word of each key in turn.
 fn run(test: u32, keys: &[Key]) -> String {
     let mut child = Command::new("dieharder")
-        .args([
-            "-g",
-            "200",
-            "-Y",
-            "1",
-            "-k",
-            "2",
-            "-D",
-            "test_name",
-            "-D",
-            "pvalues",
-            "-D",
-            "assessment",
-        ])
-        .args(["-d", &test.to_string()])
+        .args(
+            format!("-g 200 -Y 1 -k 2 -D test_name -D pvalues -D assessment -d {test}").split(' '),
+        )
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()
@@ -53,7 +41,7 @@ fn run(test: u32, keys: &[Key]) -> String {
     let (mut words, mut blocks) = (vec![[0; 4]; 1024 * keys.len()], [[0; 16]; 257]);
     for start in (0..).step_by(1024) {
         for (turn, key) in keys.iter().enumerate() {
-            let own = key.read_many(Lane::Word, start, 1024, &mut blocks).as_chunks().0;
+            let own = key.read_many(Field::Word, start, 1024, &mut blocks).as_chunks().0;
             words[turn..]
                 .iter_mut()
                 .step_by(keys.len())

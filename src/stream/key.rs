@@ -5,55 +5,9 @@ use aes::cipher::{Array, BlockCipherEncrypt, KeyInit};
 
 #[cfg(target_arch = "x86_64")]
 use super::aes_ni::RoundKeys;
+use super::domain::{Domain, Field};
 
 pub type Block = [u8; 16];
-
-/// The values that each position owns. Every lane is a key stream of its own, so that tables
-/// which read different lanes never meet the same bit.
-#[derive(Clone, Copy)]
-#[repr(u8)]
-pub enum Lane {
-    /// 32 bits: nearly always all that an alias table needs.
-    Word,
-    /// The 64 bits that follow the word, for near-ties.
-    Tail,
-    /// A condensed table's first digit.
-    FirstByte,
-    /// Its second.
-    SecondByte,
-}
-
-impl Lane {
-    /// Bytes a position.
-    #[inline(always)]
-    pub const fn width(self) -> usize {
-        match self {
-            Self::Word => 4,
-            Self::Tail => 8,
-            Self::FirstByte | Self::SecondByte => 1,
-        }
-    }
-
-    /// The block that holds `position`, and the byte at which its value starts there.
-    #[inline(always)]
-    pub fn locate(self, position: u64) -> (u64, usize) {
-        let per_block = (size_of::<Block>() / self.width()) as u64;
-        let offset = (position % per_block) as usize * self.width();
-        (position / per_block, offset)
-    }
-
-    /// The value at the start of `bytes`.
-    #[inline(always)]
-    pub fn value(self, bytes: &[u8]) -> u64 {
-        let mut value = [0; 8];
-        value[..self.width()].copy_from_slice(&bytes[..self.width()]);
-        u64::from_le_bytes(value)
-    }
-}
-
-// Domains for new keys, apart from the lanes.
-const SEED: u64 = 4;
-const CHILD: u64 = 5;
 
 /// The secret of one stream.
 #[derive(Clone)]
@@ -63,42 +17,42 @@ pub struct Key {
 }
 
 #[derive(Clone)]
+#[allow(clippy::large_enum_variant)]
 enum Cipher {
     #[cfg(target_arch = "x86_64")]
     AesNi(RoundKeys),
-    Portable(Aes128Enc),
+    Portable(Box<Aes128Enc>),
 }
 
 impl Key {
+    #[inline]
     pub fn new(bytes: Block) -> Self {
         #[cfg(target_arch = "x86_64")]
         if let Some(cipher) = RoundKeys::new(bytes).map(Cipher::AesNi) {
             return Self { bytes, cipher };
         }
-        let cipher = Cipher::Portable(Aes128Enc::new(&bytes.into()));
-        Self { bytes, cipher }
+        Self { bytes, cipher: Cipher::Portable(Box::new(Aes128Enc::new(&bytes.into()))) }
     }
 
     /// The key for a seed of any size, given as 64-bit limbs, lowest first.
     pub fn from_seed(limbs: impl IntoIterator<Item = u64>) -> Self {
-        let absorb = |key, limb| Self::new(key).encrypt(limb, SEED);
+        let absorb = |key, limb| Self::new(key).encrypt(plain(limb, Domain::Seed as u64));
         Self::new(limbs.into_iter().fold([0; 16], absorb))
     }
 
     pub fn child(&self, number: u64) -> Self {
-        Self::new(self.encrypt(number, CHILD))
+        Self::new(self.encrypt(plain(number, Domain::Child as u64)))
     }
 
-    #[cfg_attr(not(feature = "bridge"), allow(dead_code))]
     pub fn bytes(&self) -> Block {
         self.bytes
     }
 
-    /// One position's value in one lane.
+    /// One position's value in one field.
     #[inline(always)]
-    pub fn read(&self, lane: Lane, position: u64) -> u64 {
-        let (block, offset) = lane.locate(position);
-        lane.value(&self.encrypt(block, lane as u64)[offset..])
+    pub fn read(&self, field: Field, position: u64) -> u64 {
+        let (block, offset) = field.locate(position);
+        field.value(&self.encrypt(plain(block, field as u64))[offset..])
     }
 
     /// The values of `count` positions from `start` on, back to back in `scratch`, which needs
@@ -106,43 +60,70 @@ impl Key {
     #[inline(always)]
     pub fn read_many<'a>(
         &self,
-        lane: Lane,
+        field: Field,
         start: u64,
         count: usize,
         scratch: &'a mut [Block],
     ) -> &'a [u8] {
-        let (first, offset) = lane.locate(start);
-        let end = offset + count * lane.width();
-        self.fill(lane, first, &mut scratch[..end.div_ceil(size_of::<Block>())]);
+        let (first, offset) = field.locate(start);
+        let end = offset + count * field.width();
+        self.fill(field, first, &mut scratch[..end.div_ceil(size_of::<Block>())]);
         &scratch.as_flattened()[offset..end]
     }
 
-    /// A lane's blocks from number `first` on.
-    pub fn fill(&self, lane: Lane, first: u64, blocks: &mut [Block]) {
-        match &self.cipher {
-            #[cfg(target_arch = "x86_64")]
-            Cipher::AesNi(keys) => keys.fill(first, lane as u64, blocks),
-            Cipher::Portable(cipher) => fill_portably(cipher, first, lane as u64, blocks),
+    /// A field's blocks from number `first` on.
+    pub fn fill(&self, field: Field, first: u64, blocks: &mut [Block]) {
+        #[cfg(target_arch = "x86_64")]
+        if let Cipher::AesNi(keys) = &self.cipher {
+            return keys.fill(first, field as u64, blocks);
         }
+        for (counter, block) in (first..).zip(&mut *blocks) {
+            *block = plain(counter, field as u64);
+        }
+        self.encrypt_all(blocks);
+    }
+
+    /// Block `number` of the endless bits that a position owns beyond its fields.
+    #[inline]
+    pub fn further(&self, position: u64, number: u64) -> u128 {
+        u128::from_le_bytes(self.encrypt(further(position, number)))
+    }
+
+    /// The same for many pairs of position and number, one for each of `blocks`.
+    #[inline(always)]
+    pub fn fill_further(&self, names: impl Iterator<Item = (u64, u64)>, blocks: &mut [Block]) {
+        for (block, (position, number)) in blocks.iter_mut().zip(names) {
+            *block = further(position, number);
+        }
+        self.encrypt_all(blocks);
     }
 
     #[inline]
-    fn encrypt(&self, counter: u64, domain: u64) -> Block {
+    fn encrypt(&self, mut block: Block) -> Block {
+        #[cfg(target_arch = "x86_64")]
+        if let Cipher::AesNi(keys) = &self.cipher {
+            return keys.encrypt(block);
+        }
+        self.encrypt_all(std::slice::from_mut(&mut block));
+        block
+    }
+
+    fn encrypt_all(&self, blocks: &mut [Block]) {
         match &self.cipher {
             #[cfg(target_arch = "x86_64")]
-            Cipher::AesNi(keys) => keys.encrypt(counter, domain),
-            Cipher::Portable(cipher) => {
-                let mut block = [[0; 16]];
-                fill_portably(cipher, counter, domain, &mut block);
-                block[0]
-            }
+            Cipher::AesNi(keys) => keys.encrypt_all(blocks),
+            Cipher::Portable(aes) => aes.encrypt_blocks(Array::cast_slice_from_core_mut(blocks)),
         }
     }
 }
 
-fn fill_portably(cipher: &Aes128Enc, first: u64, domain: u64, blocks: &mut [Block]) {
-    for (step, block) in blocks.iter_mut().enumerate() {
-        *block = bytemuck::cast([(first + step as u64).to_le(), domain.to_le()]);
-    }
-    cipher.encrypt_blocks(Array::cast_slice_from_core_mut(blocks));
+/// A block before it is encrypted.
+#[inline(always)]
+fn plain(counter: u64, domain: u64) -> Block {
+    bytemuck::cast([counter.to_le(), domain.to_le()])
+}
+
+#[inline(always)]
+fn further(position: u64, number: u64) -> Block {
+    plain(position, number << 8 | Domain::Further as u64)
 }

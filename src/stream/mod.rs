@@ -4,22 +4,19 @@
 mod aes_ni;
 #[cfg(test)]
 mod dieharder;
+mod domain;
 mod key;
 mod reader;
+mod sequence;
 
 use std::fmt;
 
-pub use key::{Block, Key, Lane};
+pub use domain::Field;
+pub use key::{Block, Key};
 pub use reader::Reader;
+pub use sequence::{Cursor, Sequence};
 
-use crate::error::{Error, Result};
-
-/// The position after `count` draws from `position` on.
-#[inline]
-pub fn advance(position: u64, count: u64) -> Result<u64> {
-    let end = position.checked_add(count).filter(|&end| end <= 1 << 63);
-    end.ok_or(Error::EndOfStream)
-}
+use crate::error::Result;
 
 /// A seeded source of draws that can jump to any position.
 ///
@@ -41,87 +38,85 @@ pub fn advance(position: u64, count: u64) -> Result<u64> {
 /// ```
 #[derive(Clone)]
 pub struct Stream {
+    pub(crate) sequence: Sequence,
     reader: Reader,
-    position: u64,
-    children: u64,
 }
 
 impl Stream {
     /// The stream that Python calls `Stream(seed)`.
     pub fn new(seed: u64) -> Self {
-        Self::with_key(Key::from_seed([seed]))
+        Self::of(Sequence::new(Key::from_seed([seed])))
     }
 
     /// A stream keyed with 128 bits from `rng`, for draws that must be hard to guess.
     pub fn from_rng<R: rand::Rng + ?Sized>(rng: &mut R) -> Self {
         let mut key = [0; 16];
         rng.fill_bytes(&mut key);
-        Self::with_key(Key::new(key))
+        Self::of(Sequence::new(Key::new(key)))
     }
 
-    pub(crate) fn with_key(key: Key) -> Self {
-        Self { reader: Reader::new(key), position: 0, children: 0 }
+    pub(crate) fn of(sequence: Sequence) -> Self {
+        Self { sequence, reader: Reader::EMPTY }
     }
 
     /// The number of the next draw.
     pub fn position(&self) -> u64 {
-        self.position
+        self.sequence.position()
     }
 
     /// Jumps to a position in O(1).
     ///
     /// # Errors
-    /// [`Error::EndOfStream`] from 2^63 on.
+    /// [`Error::EndOfStream`](crate::Error::EndOfStream) from 2^63 on.
     pub fn set_position(&mut self, position: u64) -> Result<()> {
-        advance(position, 1)?;
-        self.position = position;
-        Ok(())
+        self.sequence.set_position(position)
     }
 
     /// `count` independent streams, new ones at each call: one for each worker.
     pub fn spawn(&mut self, count: usize) -> Vec<Self> {
-        let numbers = self.children..self.children + count as u64;
-        self.children = numbers.end;
-        let child = |number| Self::with_key(self.reader.key().child(number));
-        numbers.map(child).collect()
+        self.sequence.spawn(count as u64).map(Self::of).collect()
+    }
+}
+
+impl PartialEq for Stream {
+    fn eq(&self, other: &Self) -> bool {
+        self.sequence.state() == other.sequence.state()
     }
 }
 
 impl fmt::Debug for Stream {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // The key stays out of logs: it gives away every draw.
-        f.debug_struct("Stream").field("position", &self.position).finish_non_exhaustive()
+        f.debug_struct("Stream").field("position", &self.position()).finish_non_exhaustive()
     }
 }
 
 /// What tables draw from: a [`Stream`] or, with the `bridge` feature, one that Python shares.
-pub trait Source {
-    /// Uses up `count` positions; returns their bits and the first of them.
-    #[doc(hidden)]
-    fn reserve(&mut self, count: usize) -> Result<(&mut Reader, u64)>;
+///
+/// The trait is sealed: no other crate can implement it.
+pub trait Source: Reserve {}
 
-    #[doc(hidden)]
-    #[inline(always)]
-    fn reserve_one(&mut self) -> (&mut Reader, u64) {
-        self.reserve(1).expect("the stream has a position left")
-    }
+/// What a [`Source`] does. Other crates cannot name this trait.
+pub trait Reserve {
+    /// Uses up `count` positions. Returns the first, and a reader for single draws.
+    fn reserve(&mut self, count: usize) -> Result<(Cursor<'_>, &mut Reader)>;
 }
 
-impl Source for Stream {
-    #[inline]
-    fn reserve(&mut self, count: usize) -> Result<(&mut Reader, u64)> {
-        let start = self.position;
-        self.position = advance(start, count as u64)?;
-        Ok((&mut self.reader, start))
+impl Source for Stream {}
+
+impl Reserve for Stream {
+    #[inline(always)]
+    fn reserve(&mut self, count: usize) -> Result<(Cursor<'_>, &mut Reader)> {
+        Ok((self.sequence.reserve(count)?, &mut self.reader))
     }
 }
 
 /// The bits of one draw from any `rand` generator.
 #[inline(always)]
-pub fn lanes_of<R: rand::Rng + ?Sized>(rng: &mut R) -> impl FnMut(Lane) -> u64 {
-    |lane| match lane {
-        Lane::Word => rng.next_u32().into(),
-        Lane::Tail => rng.next_u64(),
-        Lane::FirstByte | Lane::SecondByte => (rng.next_u32() >> 24).into(),
+pub fn fields_of<R: rand::Rng + ?Sized>(rng: &mut R) -> impl FnMut(Field) -> u64 {
+    |field| match field {
+        Field::Word => rng.next_u32().into(),
+        Field::Tail => rng.next_u64(),
+        Field::FirstByte | Field::SecondByte => (rng.next_u32() >> 24).into(),
     }
 }

@@ -1,44 +1,38 @@
 //! Reading a stream one position at a time, at the bulk price.
 
-use super::key::{Block, Key, Lane};
+use super::domain::Field;
+use super::key::{Block, Key};
 
 const WINDOW: usize = 16;
 
-/// A key, and the blocks around the last position read in each lane.
+/// One key's blocks around the last position read in each field.
 #[derive(Clone)]
 pub struct Reader {
-    key: Key,
     numbers: [u64; 4],
     windows: [[Block; WINDOW]; 4],
 }
 
 impl Reader {
-    pub(crate) fn new(key: Key) -> Self {
-        Self { key, numbers: [u64::MAX; 4], windows: [[[0; 16]; WINDOW]; 4] }
-    }
-
-    pub(crate) fn key(&self) -> &Key {
-        &self.key
-    }
+    pub(crate) const EMPTY: Self = Self { numbers: [u64::MAX; 4], windows: [[[0; 16]; WINDOW]; 4] };
 
     /// The word at `position` if it is at hand, and otherwise some other word.
     #[inline(always)]
     pub(crate) fn guess_word(&self, position: u64) -> u32 {
-        let (block, offset) = Lane::Word.locate(position);
-        Lane::Word.value(&self.windows[Lane::Word as usize][block as usize % WINDOW][offset..])
-            as u32
+        let (block, offset) = Field::Word.locate(position);
+        let window = &self.windows[Field::Word as usize];
+        Field::Word.value(&window[block as usize % WINDOW][offset..]) as u32
     }
 
-    /// The same as [`Key::read`].
+    /// The same as [`Key::read`]. The key is the same at every call.
     #[inline(always)]
-    pub(crate) fn read(&mut self, lane: Lane, position: u64) -> u64 {
-        let (block, offset) = lane.locate(position);
+    pub(crate) fn read(&mut self, key: &Key, field: Field, position: u64) -> u64 {
+        let (block, offset) = field.locate(position);
         let (number, place) = (block / WINDOW as u64, block as usize % WINDOW);
-        let window = &mut self.windows[lane as usize];
-        if self.numbers[lane as usize] != number {
-            self.numbers[lane as usize] = number;
-            self.key.fill(lane, number * WINDOW as u64, window);
+        let window = &mut self.windows[field as usize];
+        if self.numbers[field as usize] != number {
+            self.numbers[field as usize] = number;
+            key.fill(field, number * WINDOW as u64, window);
         }
-        lane.value(&window[place][offset..])
+        field.value(&window[place][offset..])
     }
 }

@@ -5,8 +5,8 @@ use std::ops::Deref;
 use rand::distr::Distribution;
 
 use super::{Method, Table};
-use crate::error::{FormatFault, Result};
-use crate::stream::lanes_of;
+use crate::error::Result;
+use crate::stream::fields_of;
 use crate::weights::Weight;
 
 macro_rules! class {
@@ -18,29 +18,17 @@ macro_rules! class {
         /// assert_eq!(table.probabilities()?, [0.25, 0.0, 0.75]);
         /// # Ok::<(), aliastable::Error>(())
         /// ```
-        #[derive(Clone, Debug)]
-        pub struct $name(Table);
+        #[derive(Clone, Debug, PartialEq)]
+        pub struct $name(pub(crate) Table);
 
         impl $name {
-            /// Builds the table from non-negative weights at any scale.
+            /// Builds the table from non-negative weights at any scale, or references to them.
             ///
             /// # Errors
             /// If a weight is negative, NaN or infinite, if none is positive, if there are more
             /// than 2^31 - 1, or if memory runs out.
-            pub fn new<W: Weight>(weights: &[W]) -> Result<Self> {
+            pub fn new(weights: impl IntoIterator<Item: Weight>) -> Result<Self> {
                 Table::new(Method::$name, weights).map(Self)
-            }
-
-            /// Opens what [`to_bytes`](Table::to_bytes) wrote.
-            ///
-            /// # Errors
-            /// As [`Table::from_bytes`], and if the bytes hold another type of table.
-            pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-                let table = Table::from_bytes(bytes)?;
-                match table.parts.method {
-                    Method::$name => Ok(Self(table)),
-                    other => Err(FormatFault::OtherType(other.name()).into()),
-                }
             }
         }
 
@@ -65,7 +53,7 @@ macro_rules! class {
                 // The type tells whether there are digits, which spares every draw a test.
                 match Method::$name {
                     Method::CondensedTable => self.0.sample(rng),
-                    _ => self.parts.columns.draw(lanes_of(rng)) as usize,
+                    _ => self.parts.columns.draw(fields_of(rng)) as usize,
                 }
             }
         }

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::Table;
 use crate::build::digits::SLOTS;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::grid::Grid;
 use crate::kernel::Digits;
 use crate::memory::{collect, zeroed};
 
@@ -17,6 +18,34 @@ impl Table {
         let slots = self.parts.digits.as_ref().map_or(1, |_| SLOTS);
         let total = self.parts.columns.grid().total() as f64 * f64::from(slots);
         collect(self.masses()?.map(|mass| mass as f64 / total))
+    }
+
+    /// The textbook's table U: the chance that each column gives its own outcome, rounded down.
+    ///
+    /// # Errors
+    /// For a [`CondensedTable`](crate::CondensedTable), which has none, or if memory runs out.
+    pub fn accept(&self) -> Result<Vec<f64>> {
+        self.per_column(|grid, column, cell| {
+            let tickets = grid.own_tickets(column, cell);
+            // Rounded down, so that only a full column shows as 1.
+            let nearest = tickets as f64;
+            let own = if nearest as u64 > tickets { nearest.next_down() } else { nearest };
+            own / grid.height() as f64
+        })
+    }
+
+    /// The table K: the outcome that each column gives otherwise, or its own if it is full.
+    /// It has the errors of [`accept`](Self::accept).
+    pub fn alias(&self) -> Result<Vec<usize>> {
+        self.per_column(|grid, _, cell| grid.alias(cell) as usize)
+    }
+
+    /// `value(grid, column, cell)` for every column.
+    pub(crate) fn per_column<T>(&self, value: impl Fn(Grid, usize, u64) -> T) -> Result<Vec<T>> {
+        let (columns, None) = (&self.parts.columns, &self.parts.digits) else {
+            return Err(Error::Mismatch("a CondensedTable has no tables U and K"));
+        };
+        collect((0..self.len()).map(|column| value(columns.grid(), column, columns.cell(column))))
     }
 
     pub(crate) fn cumulative(&self) -> Result<&Cumulative> {

@@ -1,10 +1,8 @@
 //! The public table types.
 
-mod build_rows;
 mod classes;
 mod lookup;
 mod masses;
-mod rows;
 
 use std::fmt;
 use std::num::NonZero;
@@ -13,27 +11,31 @@ use std::sync::Arc;
 use once_cell::race::OnceBox;
 use rand::distr::Distribution;
 
-pub use build_rows::check_offsets;
 pub use classes::{CondensedTable, RobinHood, SquareHistogram, Vose};
 pub use masses::Cumulative;
-pub use rows::RowTables;
 
 use crate::build::digits::{self, Share};
 use crate::build::{robin_hood, vose};
 use crate::cpu::vectorised;
 use crate::error::Result;
 use crate::grid::Grid;
-use crate::kernel::{Columns, Digits, Exact, Integer, Output, threads};
-use crate::memory::{collect, zeroed};
-use crate::stream::{Key, Lane, Source, lanes_of};
+use crate::kernel::{Columns, Digits, Exact};
+use crate::memory::zeroed;
+use crate::output::{Integer, Output, Range};
+use crate::sampler::{self, Sampler};
+use crate::stream::{Cursor, Field, Source, fields_of};
+use crate::threads;
 use crate::weights::{self, Weight};
 
 /// Up to this many draws, clearing a tile takes longer than drawing one by one.
 const FEW: usize = 24;
 
-/// How a table was built. The numbers are those of the saved format.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// How a table was built: which of the four types it was.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each is named for its type")]
 pub enum Method {
+    // The numbers are those of the saved format.
     Vose = 1,
     RobinHood = 2,
     SquareHistogram = 3,
@@ -41,14 +43,14 @@ pub enum Method {
 }
 
 impl Method {
-    pub fn exact(self) -> Exact {
+    pub(crate) fn exact(self) -> Exact {
         match self {
             Self::Vose | Self::RobinHood => Exact::Cold,
             Self::SquareHistogram | Self::CondensedTable => Exact::Bounds,
         }
     }
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Vose => "Vose",
             Self::RobinHood => "RobinHood",
@@ -62,12 +64,13 @@ impl Method {
 /// dereference and convert to it.
 ///
 /// Each probability is within `1e-14 * p + 1e-18` of `p = weight / total`, and a zero weight is
-/// never drawn. A table is immutable, and its clones share its memory.
+/// never drawn. A table is immutable, and its clones share its memory. Two are equal if they
+/// have the same method and cells, and so the same draws.
 #[derive(Clone)]
 pub struct Table {
     pub(crate) parts: Arc<Parts>,
-    /// The saved format's note that the outcomes had labels, which Rust only passes on.
-    pub(crate) had_labels: bool,
+    /// The saved format's flag, which the core only passes on.
+    pub(crate) flag: bool,
 }
 
 pub struct Parts {
@@ -80,32 +83,37 @@ pub struct Parts {
 }
 
 impl Table {
-    pub(crate) fn new<W: Weight>(method: Method, weights: &[W]) -> Result<Self> {
-        let grid = Grid::new(weights.len())?;
-        Self::build(method, grid, collect(weights.iter().map(weights::slot))?)
+    pub(crate) fn new(method: Method, weights: impl IntoIterator<Item: Weight>) -> Result<Self> {
+        let (grid, weights) = vectorised!(_ => weights::copy(weights))?;
+        Self::build(method, grid, bytemuck::cast_vec(weights))
     }
 
-    /// `slots` holds the weights, then their masses, then the cells.
-    fn build(method: Method, grid: Grid, mut slots: Vec<u64>) -> Result<Self> {
+    /// `buffer` holds the weights, then their masses, then the cells.
+    fn build(method: Method, grid: Grid, mut buffer: Vec<u64>) -> Result<Self> {
         vectorised!(simd => {
-            weights::quantise(grid, &mut slots)?;
+            weights::quantise(grid, &mut buffer)?;
             let (mut digits, mut scratch) = (None, zeroed(grid.len())?);
             match method {
-                Method::Vose => vose::build(simd, grid, &mut slots, &mut scratch),
-                Method::RobinHood | Method::SquareHistogram => robin_hood::build(grid, &mut slots)?,
+                Method::Vose => vose::build(simd, grid, &mut buffer, &mut scratch),
+                Method::RobinHood | Method::SquareHistogram => robin_hood::build(grid, &mut buffer)?,
                 Method::CondensedTable => {
-                    digits = Some(Digits::new(digits::split(grid, &mut slots)?, grid.len())?);
-                    robin_hood::build(grid, &mut slots)?;
+                    digits = Some(Digits::new(digits::split(grid, &mut buffer)?, grid.len())?);
+                    robin_hood::build(grid, &mut buffer)?;
                 }
             }
-            let columns = Columns::new(grid, slots, &mut scratch, method.exact())?;
+            let columns = Columns::new(grid, buffer, &mut scratch, method.exact())?;
             Ok(Self::assemble(method, columns, digits))
         })
     }
 
     pub(crate) fn assemble(method: Method, columns: Columns, digits: Option<Digits>) -> Self {
         let cumulative = OnceBox::new();
-        Self { parts: Arc::new(Parts { method, columns, digits, cumulative }), had_labels: false }
+        Self { parts: Arc::new(Parts { method, columns, digits, cumulative }), flag: false }
+    }
+
+    /// How the table was built.
+    pub fn method(&self) -> Method {
+        self.parts.method
     }
 
     /// The number of outcomes, which is never 0.
@@ -127,12 +135,12 @@ impl Table {
     /// If the stream has reached its end, position 2^63.
     #[inline(always)]
     pub fn draw(&self, stream: &mut impl Source) -> usize {
-        let (reader, position) = stream.reserve_one();
+        let (at, reader) = stream.reserve(1).expect("the stream has a position to give");
         // A stream knows its coming words, so a large table's cell can be on its way early.
-        self.parts.columns.prefetch(reader.guess_word(position + 8));
+        self.parts.columns.prefetch(reader.guess_word(at.position + 8));
         self.draw_with(
             #[inline(always)]
-            |lane| reader.read(lane, position),
+            |field| reader.read(at.key, field, at.position),
         )
     }
 
@@ -142,7 +150,7 @@ impl Table {
     /// If `T` cannot hold `len() - 1`, or the stream would pass its end. Neither error touches
     /// the stream or `out`.
     pub fn fill<T: Integer>(&self, stream: &mut impl Source, out: &mut [T]) -> Result<()> {
-        self.fill_parallel(stream, out, NonZero::new(1))
+        self.fill_parallel(stream, out, threads::ONE)
     }
 
     /// The same as [`fill`](Self::fill), on up to `threads` threads if `out` is long enough to
@@ -153,19 +161,12 @@ impl Table {
         out: &mut [T],
         threads: Option<NonZero<usize>>,
     ) -> Result<()> {
-        T::RANGE.check(self.len() as i64 - 1)?;
-        let (reader, start) = stream.reserve(out.len())?;
-        let (key, threads) = (reader.key(), threads::count(threads, out.len()));
-        let fill = |offset, out: Output| {
-            self.fill_at(key, start + offset, out);
-            Ok(())
-        };
-        threads::fill(Output::new(out), threads, fill, || Ok(()))
+        sampler::fill(self, stream, out, threads)
     }
 
     /// One draw from the bits that `read` gives.
     #[inline(always)]
-    pub(crate) fn draw_with(&self, read: impl FnMut(Lane) -> u64) -> usize {
+    pub(crate) fn draw_with(&self, read: impl FnMut(Field) -> u64) -> usize {
         let columns = &self.parts.columns;
         match &self.parts.digits {
             None => columns.draw(read) as usize,
@@ -173,29 +174,20 @@ impl Table {
         }
     }
 
-    /// The draws for the positions from `start` on.
-    pub(crate) fn fill_at(&self, key: &Key, start: u64, out: Output) {
-        let columns = &self.parts.columns;
-        match &self.parts.digits {
-            _ if out.len() <= FEW => self.fill_few(key, start, out),
-            None => columns.fill(key, start, out),
-            Some(digits) => digits.fill(columns, key, start, out),
-        }
-    }
-
-    fn fill_few(&self, key: &Key, start: u64, out: Output) {
+    fn fill_few(&self, at: Cursor, out: Output) {
+        let Cursor { key, position: start, .. } = at;
         let (mut blocks, mut draws) = ([[0; 16]; 2 * FEW / 4 + 1], [0; FEW]);
         // Small calls come in series, so a table too large for the cache fetches for the next too.
         let count = out.len() * if self.len() > 1 << 20 { 2 } else { 1 };
-        let words = key.read_many(Lane::Word, start, count, &mut blocks).chunks_exact(4);
-        let words = words.map(|word| Lane::Word.value(word));
+        let words = key.read_many(Field::Word, start, count, &mut blocks).chunks_exact(4);
+        let words = words.map(|word| Field::Word.value(word));
         words.clone().for_each(|word| self.parts.columns.prefetch(word as u32));
         for ((position, word), draw) in (start..).zip(words).zip(&mut draws[..out.len()]) {
             *draw = self.draw_with(
                 #[inline(always)]
-                |lane| match lane {
-                    Lane::Word => word,
-                    _ => key.read(lane, position),
+                |field| match field {
+                    Field::Word => word,
+                    _ => key.read(field, position),
                 },
             ) as u32;
         }
@@ -208,10 +200,34 @@ impl Table {
     }
 }
 
+impl Sampler for Table {
+    #[inline]
+    fn check(&self, range: Range) -> Result<()> {
+        range.check_len(self.len())
+    }
+
+    fn fill_at(&self, at: Cursor, out: Output) -> Result<()> {
+        let columns = &self.parts.columns;
+        match &self.parts.digits {
+            _ if out.len() <= FEW => self.fill_few(at, out),
+            None => columns.fill(at, out),
+            Some(digits) => digits.fill(columns, at, out),
+        }
+        Ok(())
+    }
+}
+
+impl PartialEq for Table {
+    fn eq(&self, other: &Self) -> bool {
+        (self.method(), self.shares()) == (other.method(), other.shares())
+            && self.parts.columns == other.parts.columns
+    }
+}
+
 impl Distribution<usize> for Table {
     #[inline]
     fn sample<R: rand::Rng + ?Sized>(&self, rng: &mut R) -> usize {
-        self.draw_with(lanes_of(rng))
+        self.draw_with(fields_of(rng))
     }
 }
 

@@ -12,6 +12,12 @@ pub struct Range {
 }
 
 impl Range {
+    /// Checks that it holds the indices of `len` outcomes.
+    #[inline]
+    pub fn check_len(self, len: usize) -> Result<()> {
+        self.check(len as i64 - 1)
+    }
+
     #[inline]
     pub fn check(self, value: i64) -> Result<()> {
         let end = 1i128 << (8 * self.bytes - usize::from(self.signed));
@@ -26,7 +32,7 @@ pub trait Integer: Pod + Send + Sync {
     #[doc(hidden)]
     const RANGE: Range;
     #[doc(hidden)]
-    fn widen(self) -> i128;
+    fn saturate(self) -> i64;
 }
 
 macro_rules! integers {
@@ -35,8 +41,8 @@ macro_rules! integers {
             const RANGE: Range = Range { bytes: size_of::<Self>(), signed: Self::MIN != 0 };
 
             #[inline(always)]
-            fn widen(self) -> i128 {
-                self as i128
+            fn saturate(self) -> i64 {
+                (self as i128).min(i64::MAX.into()) as i64
             }
         }
     )*};
@@ -62,10 +68,10 @@ impl<'a> Output<'a> {
 
     /// Pieces of up to `len` items, each with the index of its first item.
     #[inline(always)]
-    pub fn pieces(self, len: usize) -> impl Iterator<Item = (u64, Output<'a>)> + Send {
+    pub fn pieces(self, len: usize) -> impl Iterator<Item = (usize, Output<'a>)> + Send {
         let width = self.width;
         let pieces = self.bytes.chunks_mut(len * width).enumerate();
-        pieces.map(move |(number, bytes)| ((number * len) as u64, Output { bytes, width }))
+        pieces.map(move |(number, bytes)| (number * len, Output { bytes, width }))
     }
 
     #[inline(always)]

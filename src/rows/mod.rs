@@ -1,15 +1,21 @@
 //! Many tables at once.
 
+mod matrix;
+
 use std::fmt;
 use std::num::NonZero;
 use std::sync::Arc;
 
-use super::build_rows::build;
+pub use matrix::{compressed, dense};
+
+use crate::build;
+use crate::entries::Rows;
 use crate::error::{Error, Result};
-use crate::grid::Grid;
-use crate::kernel::{Integer, Output, Range, Request, Rows, threads};
-use crate::memory::{collect, zeroed};
-use crate::stream::Source;
+use crate::kernel;
+use crate::output::{Integer, Output, Range};
+use crate::sampler::{self, Sampler};
+use crate::stream::{Cursor, Source};
+use crate::threads;
 use crate::weights::Weight;
 
 /// One Walker-Vose table a row in flat arrays: a graph's neighbours, a Markov chain's transitions.
@@ -27,7 +33,7 @@ use crate::weights::Weight;
 /// assert_eq!(next, [0, -1]);
 /// # Ok::<(), aliastable::Error>(())
 /// ```
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct RowTables {
     pub(crate) rows: Arc<Rows>,
     /// The greatest value that a draw can have.
@@ -40,8 +46,11 @@ impl RowTables {
     /// # Errors
     /// If a weight is negative, NaN or infinite, if `indptr` does not rise from 0 to
     /// `weights.len()`, if a row has more than 2^31 - 1 weights, or if memory runs out.
-    pub fn from_edges<P: Integer, W: Weight>(indptr: &[P], weights: &[W]) -> Result<Self> {
-        Self::new(indptr, None::<&[u32]>, weights, threads::count(None, weights.len()))
+    pub fn from_edges<P: Integer>(
+        indptr: &[P],
+        weights: impl IntoIterator<Item: Weight>,
+    ) -> Result<Self> {
+        Self::build(compressed(indptr, None::<&[u32]>, weights)?)
     }
 
     /// As [`from_edges`](Self::from_edges), but a draw is the entry of `indices`: the neighbour.
@@ -49,48 +58,25 @@ impl RowTables {
     ///
     /// # Errors
     /// Also if `indices` is not as long as `weights`, or has an entry outside `0..2^32`.
-    pub fn from_csr<P: Integer, I: Integer, W: Weight>(
+    pub fn from_csr<P: Integer, I: Integer>(
         indptr: &[P],
         indices: &[I],
-        weights: &[W],
+        weights: impl IntoIterator<Item: Weight>,
     ) -> Result<Self> {
-        Self::new(indptr, Some(indices), weights, threads::count(None, weights.len()))
+        Self::build(compressed(indptr, Some(indices), weights)?)
     }
 
     /// A row-major matrix with `width` columns; a draw is a column number.
     ///
     /// # Errors
     /// As [`from_edges`](Self::from_edges), and unless `weights` is whole rows of 1 or more.
-    pub fn from_dense<W: Weight>(weights: &[W], width: usize) -> Result<Self> {
-        Self::dense(weights, width, threads::count(None, weights.len()))
+    pub fn from_dense(weights: impl IntoIterator<Item: Weight>, width: usize) -> Result<Self> {
+        Self::build(dense(weights, width)?)
     }
 
-    pub(crate) fn new<P: Integer, I: Integer, W: Weight>(
-        indptr: &[P],
-        indices: Option<&[I]>,
-        weights: &[W],
-        threads: usize,
-    ) -> Result<Self> {
-        let offsets = collect(indptr.iter().map(|offset| offset.widen() as u64))?;
-        build(offsets, indices, weights, threads).map(Self::assemble)
-    }
-
-    pub(crate) fn dense<W: Weight>(weights: &[W], width: usize, threads: usize) -> Result<Self> {
-        if !weights.len().is_multiple_of(Grid::new(width)?.len()) {
-            return Err(Error::Mismatch("weights must hold whole rows"));
-        }
-        // Zeros are left out first, so that memory follows the entries that count.
-        let count = weights.iter().filter(|weight| weight.to_f64() != 0.0).count();
-        let (mut values, mut columns) = (zeroed::<f64>(count + 1)?, zeroed::<u32>(count + 1)?);
-        let (mut offsets, mut kept) = (zeroed(weights.len() / width + 1)?, 0);
-        for (offset, row) in offsets[1..].iter_mut().zip(weights.chunks(width)) {
-            for (column, weight) in (0..).zip(row) {
-                (values[kept], columns[kept]) = (weight.to_f64(), column);
-                kept = count.min(kept + usize::from(values[kept] != 0.0));
-            }
-            *offset = kept as u64;
-        }
-        build(offsets, Some(&columns[..kept]), &values[..kept], threads).map(Self::assemble)
+    /// `rows` holds the weights' bits where its cells will be.
+    pub(crate) fn build(mut rows: Rows) -> Result<Self> {
+        build::rows::build(&mut rows).map(|()| Self::assemble(rows))
     }
 
     pub(crate) fn assemble(rows: Rows) -> Self {
@@ -102,7 +88,7 @@ impl RowTables {
 
     /// The number of rows.
     pub fn len(&self) -> usize {
-        self.rows.offsets.len() - 1
+        self.rows.len()
     }
 
     /// Whether there are no rows.
@@ -131,7 +117,7 @@ impl RowTables {
         empty: Option<i64>,
         out: &mut [T],
     ) -> Result<()> {
-        self.fill_parallel(stream, rows, empty, out, NonZero::new(1))
+        self.fill_parallel(stream, rows, empty, out, threads::ONE)
     }
 
     /// The same as [`fill`](Self::fill), with `threads` as in
@@ -144,27 +130,50 @@ impl RowTables {
         out: &mut [T],
         threads: Option<NonZero<usize>>,
     ) -> Result<()> {
-        self.check_output(T::RANGE, empty)?;
         if !out.len().is_multiple_of(rows.len()) {
             return Err(Error::Mismatch("out must hold as many draws for each row"));
         }
-        let (reader, start) = stream.reserve(out.len())?;
-        let request = Request::new(rows, empty, reader.key(), start, out.len());
-        let fill = |offset, out: Output| self.rows.fill(request, offset, out);
-        let threads = threads::count(threads, out.len() * Rows::DRAW_COST);
-        threads::fill(Output::new(out), threads, fill, || Ok(()))
+        let each = out.len() / rows.len().max(1);
+        sampler::fill(&Step { tables: self, ids: rows, each, empty }, stream, out, threads)
     }
+}
 
-    /// Checks that `empty` makes sense, and that every result fits `range`.
-    pub(crate) fn check_output(&self, range: Range, empty: Option<i64>) -> Result<()> {
-        match empty {
+/// So many draws from each of some rows.
+pub struct Step<'a, R> {
+    pub tables: &'a RowTables,
+    pub ids: &'a [R],
+    pub each: usize,
+    /// What a dead end gives, if not an error.
+    pub empty: Option<i64>,
+}
+
+impl<R: Integer> Sampler for Step<'_, R> {
+    fn check(&self, range: Range) -> Result<()> {
+        match self.empty {
             Some(0..) => Err(Error::Mismatch("empty must be negative")),
-            Some(_) if !self.rows.entries.has_columns => Err(Error::Mismatch(
+            Some(_) if !self.tables.rows.entries.has_indices => Err(Error::Mismatch(
                 "empty cannot be used where draws are positions: indices[-1] would pass for a neighbour",
             )),
-            Some(_) if !range.signed => Err(Error::Mismatch("empty needs a signed dtype")),
-            _ => range.check(self.greatest).and(range.check(empty.unwrap_or(0))),
+            Some(_) if !range.signed => Err(Error::Mismatch("empty needs a signed integer type")),
+            empty => range.check(self.tables.greatest).and(range.check(empty.unwrap_or(0))),
         }
+    }
+
+    fn fill_at(&self, at: Cursor, out: Output) -> Result<()> {
+        let (mut ids, mut used) = (&self.ids[at.done / self.each..], at.done % self.each);
+        let next_id = || {
+            let id = ids[0].saturate();
+            used += 1;
+            if used == self.each {
+                (ids, used) = (&ids[1..], 0);
+            }
+            id
+        };
+        kernel::step(&self.tables.rows, next_id, self.empty, at, out)
+    }
+
+    fn cost(&self) -> usize {
+        16
     }
 }
 

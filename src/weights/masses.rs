@@ -1,65 +1,30 @@
 //! From weights to integer masses with an exact total.
 
-use crate::error::{Error, Result, WeightFault};
+use super::judge;
+use crate::error::{Error, Result};
 use crate::grid::Grid;
 
-/// A number that can be a weight: every primitive float and integer.
-pub trait Weight: Copy + Sync {
-    /// The nearest `f64`.
-    fn to_f64(self) -> f64;
-}
-
-macro_rules! weights {
-    ($($number:ty)*) => {$(
-        impl Weight for $number {
-            #[inline(always)]
-            fn to_f64(self) -> f64 {
-                self as f64
-            }
-        }
-    )*};
-}
-weights!(f32 f64 u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
-
-/// A weight as it is copied to where its mass will be. Builds work on that copy alone, so a foreign
-/// thread that writes to the caller's slice cannot make two passes disagree.
-#[inline(always)]
-pub fn slot<W: Weight>(weight: &W) -> u64 {
-    weight.to_f64().to_bits()
-}
-
-/// What is wrong with a weight, if anything.
-#[inline(always)]
-pub fn fault(weight: f64) -> Option<WeightFault> {
-    match weight {
-        0.0..=f64::MAX => None,
-        f64::INFINITY => Some(WeightFault::Infinite),
-        ..0.0 => Some(WeightFault::Negative),
-        _ => Some(WeightFault::NaN),
-    }
-}
-
-/// Turns the weights in `slots` into masses that add up to `grid.total()`.
+/// Turns the weights in `buffer`, given by their bits, into masses that add up to `grid.total()`.
 ///
 /// A zero weight gets no mass. Any other is off by at most 3 units (6.6e-19 of the total)
 /// plus 2.2e-15 of itself, which leaves a unit of the promise for a condensed table's rounding.
 #[inline(always)]
-pub fn quantise(grid: Grid, slots: &mut [u64]) -> Result<()> {
-    let mean = mean(bytemuck::cast_slice_mut(slots))?;
+pub fn quantise(grid: Grid, buffer: &mut [u64]) -> Result<()> {
+    let mean = mean(bytemuck::cast_slice_mut(buffer))?;
     let height = grid.height() as f64;
     let mut total = 0u64;
-    for slot in slots.iter_mut() {
-        let weight = f64::from_bits(*slot);
+    for item in buffer.iter_mut() {
+        let weight = f64::from_bits(*item);
         // Dividing by the mean gives equal weights exactly one column each.
         let mass = round(weight / mean * height);
         // A positive weight keeps a unit, by which the loop below knows it from a zero.
-        *slot = mass + u64::from((mass == 0) & (weight > 0.0));
-        total += *slot;
+        *item = mass + u64::from((mass == 0) & (weight > 0.0));
+        total += *item;
     }
 
     // Rounding left each mass less than its `slack` off, so one pass spreads the remainder.
     let mut remainder = grid.total().wrapping_sub(total) as i64;
-    for mass in slots {
+    for mass in buffer {
         if remainder == 0 {
             break;
         }
@@ -84,11 +49,7 @@ fn mean(weights: &mut [f64]) -> Result<f64> {
         if least >= 0.0 && (TINY..HUGE).contains(&sum.value()) {
             return Ok(sum.divide(weights.len() as f64));
         }
-        for (position, &weight) in weights.iter().enumerate() {
-            if let Some(fault) = fault(weight) {
-                return Err(Error::BadWeight { position, fault });
-            }
-        }
+        judge(&*weights)?;
         let scale = match sum.value() {
             0.0 => return Err(Error::AllZero),
             ..TINY => (1u128 << 127) as f64,

@@ -2,34 +2,26 @@
 
 use std::ops::Range;
 
-use crate::build::vose;
+use super::vose;
 use crate::cpu::vectorised;
+use crate::entries::{DEAD, Entries, Rows};
 use crate::error::{Error, Result, WeightFault};
 use crate::grid::Grid;
-use crate::kernel::{DEAD, Entries, Integer, Rows, threads};
 use crate::memory::{collect, zeroed};
-use crate::weights::{self, Sum, Weight};
+use crate::threads;
+use crate::weights::{self, Sum};
 
 /// Entries that a thread takes at a time.
 const BATCH: u64 = 1 << 16;
 
-/// Builds the rows on up to `threads` threads.
+/// Turns the weights that `rows` holds, by their bits, into cells.
 ///
-/// With `indices`, a row is first put in one canonical form (columns ascending, duplicates summed,
+/// With indices, a row is first put in one canonical form (indices ascending, duplicates summed,
 /// zeros dropped), so that every way to write a matrix gives the same draws.
-pub fn build<W: Weight, I: Integer>(
-    mut offsets: Vec<u64>,
-    indices: Option<&[I]>,
-    weights: &[W],
-    threads: usize,
-) -> Result<Rows> {
-    check_offsets(&offsets, weights.len())?;
-    if indices.is_some_and(|indices| indices.len() != weights.len()) {
-        return Err(Error::Mismatch("indices must be as long as weights"));
-    }
-    let mut entries = Entries::zeroed(weights.len(), indices.is_some())?;
-
-    let (stride, has_columns) = (entries.stride(), entries.has_columns);
+pub fn build(Rows { offsets, entries }: &mut Rows) -> Result<()> {
+    check_offsets(offsets, entries.len())?;
+    let threads = threads::count(None, 16 * entries.len());
+    let (stride, has_indices) = (entries.stride(), entries.has_indices);
     let (mut words, mut first_row) = (&mut entries.words[..], 0);
     let batches = std::iter::from_fn(|| {
         let starts = &offsets[first_row..offsets.len() - 1];
@@ -37,25 +29,13 @@ pub fn build<W: Weight, I: Integer>(
         let rows = first_row..first_row + starts.partition_point(|&start| start < first + BATCH);
         first_row = rows.end;
         let words = words.split_off_mut(..(offsets[rows.end] - first) as usize * stride)?;
-        Some((rows, Entries { words, has_columns }))
+        Some((rows, Entries { words, has_indices }))
     });
-    let work = |(rows, out): (Range<usize>, _)| {
-        let span = offsets[rows.start] as usize..offsets[rows.end] as usize;
-        let slots = collect(weights[span.clone()].iter().map(weights::slot))?;
-        let mut columns = zeroed(slots.len())?;
-        for ((position, index), column) in
-            span.clone().zip(indices.map_or(&[][..], |indices| &indices[span])).zip(&mut columns)
-        {
-            *column = index.widen().try_into().map_err(|_| Error::BadIndex { position })?;
-        }
-        build_batch(rows, &offsets, slots, columns, out)
-    };
-    threads::run(batches, threads, work, || Ok(()))?;
-
-    if has_columns {
-        close_gaps(&mut offsets, &mut entries);
+    threads::run(batches, threads, |(rows, batch)| build_batch(rows, offsets, batch))?;
+    if has_indices {
+        close_gaps(offsets, entries);
     }
-    Ok(Rows { offsets, entries })
+    Ok(())
 }
 
 /// Checks that `offsets` cuts `entries` entries into rows.
@@ -72,25 +52,21 @@ pub fn check_offsets(offsets: &[u64], entries: usize) -> Result<()> {
     }
 }
 
-/// Builds `rows`, whose weights and column numbers are given, into `out`. Each row stays where it
-/// was, and dead cells make up for the entries that it drops.
-fn build_batch(
-    rows: Range<usize>,
-    offsets: &[u64],
-    mut slots: Vec<u64>,
-    mut columns: Vec<u32>,
-    mut out: Entries<&mut [u32]>,
-) -> Result<()> {
+/// Builds `rows`, whose entries `batch` holds. Each row stays where it was, and dead cells make up
+/// for the entries that it drops.
+fn build_batch(rows: Range<usize>, offsets: &[u64], mut batch: Entries<&mut [u32]>) -> Result<()> {
+    let mut buffer = collect((0..batch.len()).map(|entry| batch.cell(entry)))?;
+    let mut indices = collect((0..batch.len()).map(|entry| batch.outcome(entry) as u32))?;
     let (mut queue, mut pairs, first) = (Vec::new(), Vec::new(), offsets[rows.start]);
     vectorised!(simd => {
         for row in rows {
             let span = (offsets[row] - first) as usize..(offsets[row + 1] - first) as usize;
-            let (slots, columns) = (&mut slots[span.clone()], &mut columns[span]);
-            let kept = match out.has_columns {
-                true => canonicalise(row, slots, columns, &mut pairs)?,
-                false => slots.len(),
+            let (buffer, indices) = (&mut buffer[span.clone()], &mut indices[span]);
+            let kept = match batch.has_indices {
+                true => canonicalise(row, buffer, indices, &mut pairs)?,
+                false => buffer.len(),
             };
-            let (cells, dropped) = slots.split_at_mut(kept);
+            let (cells, dropped) = buffer.split_at_mut(kept);
             dropped.fill(DEAD);
             if queue.len() < kept {
                 queue = zeroed(kept)?;
@@ -104,8 +80,8 @@ fn build_batch(
                 Err(_all_zero) => cells.fill(DEAD),
             }
         }
-        for (entry, (cell, column)) in slots.into_iter().zip(columns).enumerate() {
-            out.set(entry, cell, column);
+        for (entry, (cell, index)) in buffer.into_iter().zip(indices).enumerate() {
+            batch.set(entry, cell, index);
         }
         Ok(())
     })
@@ -115,34 +91,34 @@ fn build_batch(
 #[inline(always)]
 fn canonicalise(
     row: usize,
-    slots: &mut [u64],
-    columns: &mut [u32],
+    buffer: &mut [u64],
+    indices: &mut [u32],
     pairs: &mut Vec<(u32, u64)>,
 ) -> Result<usize> {
-    let is_positive = |&slot: &u64| (1..f64::INFINITY.to_bits()).contains(&slot);
-    if slots.iter().all(is_positive) && columns.is_sorted_by(|a, b| a < b) {
-        return Ok(slots.len());
+    let is_positive = |&bits: &u64| (1..f64::INFINITY.to_bits()).contains(&bits);
+    if buffer.iter().all(is_positive) && indices.is_sorted_by(|a, b| a < b) {
+        return Ok(buffer.len());
     }
     pairs.clear();
-    pairs.try_reserve(slots.len())?;
-    pairs.extend(columns.iter().copied().zip(slots.iter().copied()));
-    pairs.sort_unstable_by_key(|&(column, _)| column);
+    pairs.try_reserve(buffer.len())?;
+    pairs.extend(indices.iter().copied().zip(buffer.iter().copied()));
+    pairs.sort_unstable_by_key(|&(index, _)| index);
 
     let mut kept = 0;
     for duplicates in pairs.chunk_by(|a, b| a.0 == b.0) {
-        let column = duplicates[0].0;
-        let refuse = |fault| Error::BadEntry { row, column: column as usize, fault };
+        let index = duplicates[0].0;
+        let refuse = |fault| Error::BadEntry { row, column: index as usize, fault };
         let mut sum = Sum::default();
-        for &(_, slot) in duplicates {
+        for &(_, bits) in duplicates {
             // Each is checked alone, since a sum can hide a negative one.
-            let weight = f64::from_bits(slot);
+            let weight = f64::from_bits(bits);
             weights::fault(weight).map_or(Ok(()), |fault| Err(refuse(fault)))?;
             sum.add(weight);
         }
         if !sum.value().is_finite() {
             return Err(refuse(WeightFault::Overflow));
         }
-        (columns[kept], slots[kept]) = (column, sum.value().to_bits());
+        (indices[kept], buffer[kept]) = (index, sum.value().to_bits());
         kept += usize::from(sum.value() > 0.0);
     }
     Ok(kept)

@@ -1,0 +1,162 @@
+//! Arrays of numbers as arguments. Clean arrays and nested lists are read here, and every other
+//! container is first made an array by the package's Python half.
+
+use std::ops::RangeInclusive;
+
+use numpy::PyUntypedArray;
+use numpy::prelude::*;
+use pyo3::prelude::*;
+use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
+
+use super::arguments::{Shape, count};
+use super::array::{as_slice, changed};
+use super::interpreter::{helper, known};
+use crate::memory::{collect, with_capacity};
+
+/// Numbers of any shape: a copy as `T`, or the caller's own array.
+pub struct Numbers<'py, T> {
+    pub shape: Shape,
+    copy: Vec<T>,
+    array: Option<Bound<'py, PyAny>>,
+}
+
+/// Real numbers in the type that they came in.
+#[derive(Clone, Copy)]
+pub enum Reals<'a> {
+    F64(&'a [f64]),
+    F32(&'a [f32]),
+    I64(&'a [i64]),
+}
+
+/// Evaluates `$work` on the slice in a [`Reals`], whatever its type.
+macro_rules! with_reals {
+    ($reals:expr, $slice:ident => $work:expr) => {
+        match $reals {
+            $crate::python::numbers::Reals::F64($slice) => $work,
+            $crate::python::numbers::Reals::F32($slice) => $work,
+            $crate::python::numbers::Reals::I64($slice) => $work,
+        }
+    };
+}
+pub(super) use with_reals;
+
+impl<'py> Numbers<'py, f64> {
+    /// The numbers, if they need no more than a glance and have so many dimensions.
+    pub fn plain(object: &Bound<'py, PyAny>, dimensions: RangeInclusive<usize>) -> Option<Self> {
+        let numbers = Self::in_place(object).filter(|numbers| numbers.reals().is_ok());
+        numbers
+            .or_else(|| Self::nested(object, real))
+            .filter(|n| dimensions.contains(&n.shape.len()))
+    }
+
+    pub fn reals(&self) -> PyResult<Reals<'_>> {
+        let Some(array) = &self.array else { return Ok(Reals::F64(&self.copy)) };
+        (as_slice(array).map(Reals::F64))
+            .or_else(|| as_slice(array).map(Reals::F32))
+            .or_else(|| as_slice(array).map(Reals::I64))
+            .ok_or_else(changed)
+    }
+}
+
+impl<'py> Numbers<'py, i64> {
+    /// Any integer or container of them. Errors call it `name`.
+    pub fn read(name: &str, object: &Bound<'py, PyAny>) -> PyResult<Self> {
+        match Self::plain_integers(object) {
+            Some(integers) => Ok(integers),
+            None => Self::cleaned(&helper(object.py(), ("_arrays", "positions"), (name, object))?),
+        }
+    }
+
+    pub fn plain_integers(object: &Bound<'py, PyAny>) -> Option<Self> {
+        let Some(mut integers) = Self::in_place(object) else {
+            return Self::nested(object, integer);
+        };
+        if as_slice::<i64>(object).is_none() {
+            integers.copy = collect(as_slice::<i32>(object)?.iter().map(|&id| id.into())).ok()?;
+            integers.array = None;
+        }
+        Some(integers)
+    }
+
+    pub fn integers(&self) -> PyResult<&[i64]> {
+        self.array.as_ref().map_or(Ok(&self.copy), |array| as_slice(array).ok_or_else(changed))
+    }
+}
+
+impl<'py, T> Numbers<'py, T> {
+    /// An array that the package's Python half has put in shape.
+    pub fn cleaned(array: &Bound<'py, PyAny>) -> PyResult<Self> {
+        Self::in_place(array).ok_or_else(changed)
+    }
+
+    pub fn flat(copy: Vec<T>) -> Self {
+        Self { shape: Shape::from_slice(&[copy.len()]), copy, array: None }
+    }
+
+    pub fn len(&self) -> usize {
+        count(&self.shape)
+    }
+
+    fn in_place(object: &Bound<'py, PyAny>) -> Option<Self> {
+        let shape = Shape::from_slice(object.cast_exact::<PyUntypedArray>().ok()?.shape());
+        Some(Self { shape, copy: Vec::new(), array: Some(object.clone()) })
+    }
+
+    /// One number, or lists and tuples of them, equally long at each depth.
+    fn nested(object: &Bound<PyAny>, read: impl Fn(&Bound<PyAny>) -> Option<T>) -> Option<Self> {
+        let (mut shape, mut first) = (Shape::new(), object.clone());
+        // The bound ends a list that holds itself.
+        while shape.len() < 4 && is_list_or_tuple(&first) {
+            shape.push(first.len().ok()?);
+            let Ok(item) = first.get_item(0) else { break };
+            first = item;
+        }
+        if count(&shape) > 0 {
+            read(&first)?;
+        }
+        let mut copy = with_capacity(count(&shape)).ok()?;
+        flatten(object, &shape, &read, &mut copy)?;
+        (copy.len() == count(&shape)).then_some(Self { shape, copy, array: None })
+    }
+}
+
+fn is_list_or_tuple(object: &Bound<PyAny>) -> bool {
+    object.is_exact_instance_of::<PyList>() || object.is_exact_instance_of::<PyTuple>()
+}
+
+fn flatten<T>(
+    object: &Bound<PyAny>,
+    shape: &[usize],
+    read: &impl Fn(&Bound<PyAny>) -> Option<T>,
+    numbers: &mut Vec<T>,
+) -> Option<()> {
+    let mut visit = |item: &Bound<PyAny>| match shape {
+        [] | [_] => read(item).map(|number| numbers.push(number)),
+        [_, inner @ ..] => flatten(item, inner, read, numbers),
+    };
+    match (shape.first(), object.cast_exact::<PyList>(), object.cast_exact::<PyTuple>()) {
+        (None, ..) => visit(object),
+        (Some(&len), Ok(list), _) if list.len() == len => list.iter().try_for_each(|x| visit(&x)),
+        (Some(&len), _, Ok(tuple)) if tuple.len() == len => {
+            tuple.as_slice().iter().try_for_each(visit)
+        }
+        _ => None,
+    }
+}
+
+/// A float, or an int that fits 64 bits.
+#[inline(always)]
+pub fn real(item: &Bound<PyAny>) -> Option<f64> {
+    match item.cast_exact::<PyFloat>() {
+        Ok(float) => Some(float.value()),
+        Err(_) => integer(item).map(|integer| integer as f64),
+    }
+}
+
+/// Python's or NumPy's integer, if it fits 64 bits.
+#[inline(always)]
+pub fn integer(item: &Bound<PyAny>) -> Option<i64> {
+    let is_numpy = || item.get_type().is_subclass(known().integer_class.bind(item.py()));
+    let is_integer = item.is_exact_instance_of::<PyInt>() || is_numpy().unwrap_or(false);
+    is_integer.then(|| item.extract().ok())?
+}

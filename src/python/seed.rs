@@ -1,0 +1,46 @@
+//! From a seed or a NumPy generator to a key.
+
+use numpy::npyffi::bitgen_t;
+use pyo3::prelude::*;
+use pyo3::types::{PyCapsule, PyInt};
+
+use super::exit;
+use super::interpreter::{helper, known};
+use crate::stream::Key;
+
+/// The key for an int or a `SeedSequence`. Errors call it `name`.
+pub fn seed_key(name: &str, seed: &Bound<PyAny>) -> PyResult<Key> {
+    if let Some(seed) = seed.cast_exact::<PyInt>().ok().and_then(|seed| seed.extract().ok()) {
+        return Ok(Key::from_seed([seed]));
+    }
+    let limbs = helper(seed.py(), ("_seeds", "limbs"), (name, seed))?;
+    Ok(Key::from_seed(limbs.extract::<Vec<u64>>()?))
+}
+
+/// The key for a seed, or a new one from a NumPy generator, which moves it on.
+pub fn rng_key(rng: &Bound<PyAny>) -> PyResult<Key> {
+    exit::guard();
+    let is_a = |class: &Py<PyAny>| rng.get_type().is_subclass(class.bind(rng.py()));
+    if rng.is_exact_instance_of::<PyInt>() {
+        seed_key("rng", rng)
+    } else if is_a(&known().generator_class)? {
+        raw_words(&rng.getattr(&known().bit_generator)?).map(Key::from_seed)
+    } else if is_a(&known().bit_generator_class)? {
+        raw_words(rng).map(Key::from_seed)
+    } else {
+        seed_key("rng", rng)
+    }
+}
+
+/// `generator.random_raw(4)`: four, since some give only 32 bits at a time. NumPy's interface for
+/// extensions halves the time of `sample(rng=generator)`.
+fn raw_words(generator: &Bound<PyAny>) -> PyResult<[u64; 4]> {
+    let known = known();
+    let capsule = generator.getattr(&known.capsule)?.cast_into::<PyCapsule>()?;
+    let bitgen = capsule.pointer_checked(Some(c"BitGenerator"))?.cast::<bitgen_t>().as_ptr();
+    let lock = generator.getattr(&known.lock)?;
+    lock.call_method0(&known.acquire)?;
+    // SAFETY: a capsule of that name points into `generator`, whose lock we hold.
+    let words = [(); 4].map(|()| unsafe { ((*bitgen).next_raw)((*bitgen).state) });
+    lock.call_method0(&known.release).map(|_| words)
+}

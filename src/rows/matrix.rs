@@ -1,0 +1,63 @@
+//! Copying a matrix's weights to where their cells will be.
+
+use crate::entries::{Entries, Rows};
+use crate::error::{Error, Result};
+use crate::grid::Grid;
+use crate::memory::{collect, with_capacity};
+use crate::output::Integer;
+use crate::weights::Weight;
+
+/// From compressed sparse rows. The build checks the offsets.
+pub fn compressed<P: Integer, I: Integer>(
+    indptr: &[P],
+    indices: Option<&[I]>,
+    weights: impl IntoIterator<Item: Weight>,
+) -> Result<Rows> {
+    let offsets = collect(indptr.iter().map(|offset| offset.saturate() as u64))?;
+    let mut weights = weights.into_iter();
+    let words = match indices {
+        None => collect(weights.map(halves))?.into_flattened(),
+        Some(indices) => {
+            let mut entries = with_capacity(indices.len())?;
+            for (position, (index, weight)) in indices.iter().zip(&mut weights).enumerate() {
+                let index =
+                    index.saturate().try_into().map_err(|_| Error::BadIndex { position })?;
+                let [low, high] = halves(weight);
+                entries.push([low, high, index]);
+            }
+            if entries.len() < indices.len() || weights.next().is_some() {
+                return Err(Error::Mismatch("indices must be as long as weights"));
+            }
+            entries.into_flattened()
+        }
+    };
+    Ok(Rows { offsets, entries: Entries { words, has_indices: indices.is_some() } })
+}
+
+/// From whole rows of `width` weights. Zeros are left out, so that memory follows those that count.
+pub fn dense(weights: impl IntoIterator<Item: Weight>, width: usize) -> Result<Rows> {
+    let (width, mut weights) = (Grid::new(width)?.len(), weights.into_iter().peekable());
+    let (mut offsets, mut entries) = (vec![0], Vec::new());
+    while weights.peek().is_some() {
+        let mut kept = entries.len();
+        entries.try_reserve(width)?;
+        entries.resize(kept + width, [0; 3]);
+        for index in 0..width as u32 {
+            let weight = weights.next().ok_or(Error::Mismatch("weights must hold whole rows"))?;
+            let [low, high] = halves(weight);
+            entries[kept] = [low, high, index];
+            kept += usize::from(weight.to_f64() != 0.0);
+        }
+        entries.truncate(kept);
+        offsets.try_reserve(1)?;
+        offsets.push(kept as u64);
+    }
+    // Copies, since memory that has grown lacks huge pages.
+    let entries = Entries { words: collect(entries)?.into_flattened(), has_indices: true };
+    Ok(Rows { offsets: collect(offsets)?, entries })
+}
+
+#[inline(always)]
+fn halves(weight: impl Weight) -> [u32; 2] {
+    bytemuck::cast(weight.to_f64())
+}
