@@ -64,7 +64,8 @@ def read_only():
         ("rng", -1, ValueError),
         ("rng", 1.0, TypeError),
         ("rng", True, TypeError),
-        ("rng", [1, 2], TypeError),
+        ("rng", [1, 2.5], TypeError),
+        ("rng", [1, -2], ValueError),
         ("rng", np.random.RandomState(0), TypeError),
     ],
 )

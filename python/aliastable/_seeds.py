@@ -4,12 +4,19 @@ import operator
 from typing import Any
 
 import numpy as np
-from numpy.random import SeedSequence
+from numpy.random import BitGenerator, Generator, SeedSequence
 
 from ._arrays import is_integer
 
 
-def seed_limbs(seed: Any, name: str = "seed", others: str = " or a SeedSequence") -> list[int]:
+def seed_limbs(
+    seed: Any, name: str = "seed", others: str = ", a sequence of them or a SeedSequence"
+) -> list[int]:
+    if isinstance(seed, list | tuple | range) or (isinstance(seed, np.ndarray) and seed.ndim):
+        try:
+            seed = SeedSequence(seed)
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"{name} must hold only non-negative ints") from None
     if isinstance(seed, SeedSequence):
         return [int(limb) for limb in seed.generate_state(2, np.uint64)]
     if not is_integer(seed):
@@ -22,6 +29,14 @@ def seed_limbs(seed: Any, name: str = "seed", others: str = " or a SeedSequence"
     return [int(limb) for limb in np.frombuffer(number.to_bytes(8 * limbs, "little"), "<u8")]
 
 
-def limbs(name: str, seed: Any) -> list[int]:
-    others = ", a SeedSequence, a NumPy Generator or BitGenerator, a Stream, a BitSource or None"
-    return seed_limbs(seed, "rng", others) if name == "rng" else seed_limbs(seed)
+def rng_limbs(rng: Any) -> list[int]:
+    if isinstance(rng, Generator):
+        rng = rng.bit_generator
+    if isinstance(rng, BitGenerator):
+        # Four, since some generators give only 32 bits at a time.
+        return [int(limb) for limb in rng.random_raw(4)]
+    others = (
+        ", a sequence of them, a SeedSequence, a NumPy Generator or BitGenerator, a Stream, "
+        "a BitSource or None"
+    )
+    return seed_limbs(rng, "rng", others)
