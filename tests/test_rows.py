@@ -6,6 +6,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import strategies
+import torch
 from aliastable import RowTables, Stream, Vose
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -217,3 +218,40 @@ def test_threads_and_stepping_in_place_change_nothing(monkeypatch):
         table.sample(walkers, threads=2)
     expected = table.sample(walkers[:-1], rng=1, empty=-1)
     assert np.array_equal(table.sample(walkers[:-1], out=walkers[1:], rng=1, empty=-1), expected)
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+@pytest.mark.parametrize("dtype", [torch.int8, torch.bfloat16, torch.float32, torch.bool])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        torch.Tensor.to_sparse,
+        torch.Tensor.to_sparse_csr,
+        torch.Tensor.to_sparse_csc,
+        lambda dense: dense.to_sparse(1),
+        lambda dense: dense.to_sparse_bsr((2, 3)),
+        lambda dense: dense.to_sparse_bsc((3, 2)),
+    ],
+)
+def test_every_layout_of_a_tensor_is_one_table(layout, dtype):
+    dense = torch.tensor(np.pad(MATRIX, (0, 2))).to(dtype)
+    for matrix in (dense, torch.zeros_like(dense)):
+        tensor = layout(matrix).requires_grad_(dtype.is_floating_point)
+        assert RowTables(tensor).to_bytes() == RowTables(matrix).to_bytes()
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+@pytest.mark.parametrize(
+    "tensor",
+    [
+        lambda data: torch.sparse_coo_tensor([[0, 0, 0], [0, 0, 1]], data),
+        lambda data: torch.sparse_csr_tensor([0, 3], [0, 0, 1], data, (1, 2)),
+        lambda data: torch.sparse_csc_tensor([0, 2, 3], [0, 0, 0], data, (1, 2)),
+    ],
+)
+def test_a_tensors_duplicates_add_up_as_scipys_do(tensor):
+    wraps = tensor(torch.tensor([128, 128, 1], dtype=torch.uint8))
+    assert RowTables(wraps).to_bytes() == RowTables([[256, 1]]).to_bytes()
+    assert RowTables(tensor(torch.tensor([True] * 3))).to_bytes() == RowTables([[1, 1]]).to_bytes()
+    with pytest.raises(ValueError, match="row 0, column 0 is negative"):
+        RowTables(tensor(torch.tensor([3, -1, 1])))

@@ -166,9 +166,14 @@ REFUSED = [
     (None, TypeError, "not NoneType"),
     (np.array(5.0), TypeError, "one number"),
     (np.ones((2, 2)), ValueError, "RowTables"),
-    (np.ones((3, 1)), ValueError, "RowTables"),
-    (pd.DataFrame({1: [1], 2: [2]}), ValueError, "RowTables"),
-    (pl.DataFrame({"a": [1]}), ValueError, "RowTables"),
+    (np.ones((3, 1)), ValueError, "flatten"),
+    (torch.ones(1, 3, 1), ValueError, "flatten"),
+    (pd.DataFrame({"a": [1, 2]}), ValueError, "flatten"),
+    (pa.table({"a": [1, 2]}), ValueError, "flatten"),
+    ([[1], [2]], TypeError, "position 0 .* flatten"),
+    (torch.ones(2).to_sparse(), TypeError, "cannot be sparse"),
+    (pd.DataFrame({1: [1, 2], 2: [3, 4]}), ValueError, "RowTables"),
+    (pl.DataFrame({"a": [1, 2]}), ValueError, "flatten"),
     ([[1, 2], [3, 4]], TypeError, "position 0 .* RowTables"),
     (np.broadcast_to(1.0, 2**31), ValueError, "limit"),
     (range(2**31), ValueError, "limit"),
@@ -206,7 +211,7 @@ def test_keys_are_labels_unless_overridden():
     assert Vose(pd.Series([0, 1], index=[1, 0])).choice() == 0
     pairs = pd.MultiIndex.from_tuples([("a", 1), ("b", 2)])
     assert Vose(pd.Series([0, 1], index=pairs)).choice() == ("b", 2)
-    assert Vose({"a": 0, "b": 1}, labels=pd.Series(["x", "y"], index=["b", "a"])).choice() == "y"
+    assert Vose({"a": 0, "b": 1}, labels=pd.Series(["x", "y"])).choice() == "y"
 
 
 @pytest.mark.parametrize(

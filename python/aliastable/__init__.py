@@ -9,7 +9,7 @@ True
 
 # The extension calls these. Importing them now means that a forked child never finds one locked
 # by another thread's import.
-from . import _arrays, _labels, _rows, _seeds, _weights  # noqa: F401
+from . import _arrays, _columns, _dense, _keys, _labels, _rows, _seeds, _sparse, _weights  # noqa: F401
 from ._core import (
     BitSource,
     CondensedTable,

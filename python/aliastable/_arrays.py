@@ -8,17 +8,21 @@ import numpy as np
 import numpy.ma
 from numpy.typing import DTypeLike, NDArray
 
+from ._columns import from_column, from_frame, from_nested, has
+
 
 def as_array(container: Any) -> NDArray[Any] | None:
     """The array behind `container`, with its mask if it has one; None if it must be iterated."""
-    if hasattr(type(container), "__dask_graph__"):
-        # Its `__array__` would drop a mask.
-        container = container.compute()
+    container = computed(container)
     if isinstance(container, np.ndarray):
         return container if np.ma.is_masked(container) else np.asarray(container)
-    if (items := _items_numpy_would_change(container)) is not None:
-        return np.fromiter(items, object, len(items))
-    if hasattr(type(container), "requires_grad"):
+    if type(container) in (list, tuple):
+        return None
+    if (array := from_column(container)) is not None:
+        return array
+    if (array := from_frame(container)) is not None:
+        return array
+    if has(container, "requires_grad"):
         # A tensor's `__array__` refuses gradients, and floats that NumPy lacks, such as bfloat16.
         container = container.detach()
         if container.is_floating_point() and container.element_size() < 4:
@@ -32,23 +36,15 @@ def as_array(container: Any) -> NDArray[Any] | None:
     return np.asarray(buffer)
 
 
-def _items_numpy_would_change(column: Any) -> list[Any] | None:
-    """The items of a column with nulls or a time zone, neither of which NumPy has.
+def as_grid(container: Any) -> NDArray[Any] | None:
+    """As `as_array`, but a column's equally long lists are a second axis rather than its items."""
+    array = from_nested(container)
+    return as_array(container) if array is None else array
 
-    To make room for a null, `__array__` rounds integers to floats or, on an Arrow dictionary, puts
-    another entry in its place.
-    """
-    kind = type(column)
-    if hasattr(kind, "to_pylist") and hasattr(kind, "null_count"):  # Arrow
-        would_change = column.null_count or getattr(column.type, "tz", None)
-        return column.to_pylist() if would_change else None
-    if hasattr(kind, "to_list") and hasattr(kind, "null_count"):  # Polars
-        would_change = column.null_count() or getattr(column.dtype, "time_zone", None)
-        return column.to_list() if would_change else None
-    if hasattr(kind, "isna") and hasattr(kind, "dtype"):  # pandas
-        would_change = not isinstance(column.dtype, np.dtype) and column.isna().any()
-        return list(column.astype(object)) if would_change else None
-    return None
+
+def computed(container: Any) -> Any:
+    """What a Dask collection stands for, since its `__array__` would drop a mask or an index."""
+    return container.compute() if has(container, "__dask_graph__") else container
 
 
 def packed(array: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
@@ -68,7 +64,7 @@ def refuse_text_and_sets(name: str, container: object) -> None:
 
 def unmasked(name: str, container: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
     """Any array as it is, or a nested sequence as `dtype`, unless an entry is masked."""
-    array = as_array(container)
+    array = as_grid(container)
     if array is None:
         items = container if isinstance(container, list | tuple) else ()
         has_masks = np.ma.MaskedArray in set(map(type, items))

@@ -1,6 +1,6 @@
 """Labels as people hold them, as one read-only array."""
 
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Sized
 from itertools import islice
 from typing import Any
 
@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import as_array, refuse_text_and_sets, unmasked
+from ._keys import is_mapping
 
 
 def read(labels: Any, count: int) -> NDArray[Any]:
     """The table's own copy of `count` labels. What is not an array keeps its objects."""
     refuse_text_and_sets("labels", labels)
-    if isinstance(labels, Mapping):
+    if is_mapping(labels):
         raise TypeError("labels are matched by position: pass a mapping's keys() or values()")
     array = as_array(labels)
     if array is not None:

@@ -1,23 +1,24 @@
 """Matrices and row ids as people hold them, as the flat arrays that `RowTables` takes."""
 
-from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import as_array, integers, packed, refuse_text_and_sets
-from ._weights import LIMIT, BadWeight, Floats, flat, from_array
-
-_NOT_A_MATRIX = "weights must be two-dimensional; pass rows of different lengths flat, with indptr"
+from . import _dense
+from ._arrays import integers, packed
+from ._keys import check_axes, check_paired, is_mapping
+from ._sparse import compress, is_sparse
+from ._weights import BadWeight, Floats, flat
 
 
 class Matrix(NamedTuple):
-    """Compressed rows or, with no `indptr`, a dense matrix."""
+    """Compressed rows or, with no `indptr`, dense rows of `width` weights."""
 
     weights: Floats
     indptr: NDArray[Any] | None
     indices: NDArray[Any] | None
+    width: int = 0
 
 
 def read(weights: Any, indptr: Any, indices: Any) -> Matrix:
@@ -25,71 +26,35 @@ def read(weights: Any, indptr: Any, indices: Any) -> Matrix:
         return _compressed(weights, indptr, indices)
     if indices is not None:
         raise ValueError("indices needs indptr, which says where each row starts")
-    return _sparse(weights) if hasattr(weights, "tocoo") else _dense(weights)
+    if not is_sparse(weights):
+        return _from_dense(_dense.read(weights))
+    if weights.ndim != 2:
+        raise ValueError(_dense.NOT_A_MATRIX)
+    return _compressed(*compress(weights))
 
 
-def _dense(weights: Any) -> Matrix:
-    refuse_text_and_sets("weights", weights)
-    # A Polars frame's `__array__` would turn dates into numbers.
-    has_dates = hasattr(type(weights), "iter_rows") and any(t.is_temporal() for t in weights.dtypes)
-    array = None if has_dates else as_array(weights)
-    if array is None:
-        array = _stack(weights.iter_rows() if has_dates else weights)
-    if array.ndim != 2:
-        raise ValueError(_NOT_A_MATRIX)
-    rows, width = array.shape
-    if width > LIMIT:
-        raise ValueError("too many weights in a row: the limit is 2**31 - 1 outcomes")
+def row_ids(rows: Any) -> NDArray[np.int64]:
+    try:
+        ids = integers("rows", rows)
+        # Converting checks what a cast would wrap round to a negative id.
+        np.int64(int(ids.max(initial=0)) if ids.dtype.kind == "u" else 0)
+    except OverflowError:
+        raise IndexError("a row id is out of range: its size is 2**63 or more") from None
+    return packed(ids, np.int64)
+
+
+def _from_dense(dense: _dense.Dense) -> Matrix:
+    check_axes(dense.row_keys, dense.column_keys)
+    rows, width = dense.weights.shape
     if width == 0:
         return _compressed([], np.zeros(rows + 1, np.int64), [])
-    try:
-        return Matrix(from_array(array.reshape(-1)).reshape(rows, width), None, None)
-    except BadWeight as bad:
-        raise bad.at("row {}, column {}".format(*divmod(bad.position, width))) from None
-
-
-def _stack(rows: Any) -> Floats:
-    """A sequence of rows, each read as a table's weights are."""
-    if isinstance(rows, Mapping) or not isinstance(rows, Iterable):
-        raise TypeError(f"weights must be a matrix, not {type(rows).__name__}")
-    stacked: list[Floats] = []
-    for number, row in enumerate(rows):
-        if isinstance(row, Mapping):
-            raise TypeError(f"row {number} is a mapping; pass its keys as indices, with indptr")
-        if not isinstance(row, Iterable):
-            raise ValueError(_NOT_A_MATRIX)
-        try:
-            stacked.append(flat(row))
-        except BadWeight as bad:
-            raise bad.at(f"row {number}, column {bad.position}") from None
-        if len(stacked[-1]) != len(stacked[0]):
-            raise ValueError(_NOT_A_MATRIX)
-    return np.stack(stacked) if stacked else np.empty((0, 0))
-
-
-def _sparse(matrix: Any) -> Matrix:
-    if matrix.ndim != 2:
-        raise ValueError(_NOT_A_MATRIX)
-    if matrix.dtype == bool:
-        # True and True are True, as in every other form of this matrix.
-        matrix = matrix.tocoo().tocsr()
-    if matrix.format == "csr":
-        stored = slice(matrix.indptr[-1])
-        return _compressed(matrix.data[stored], matrix.indptr, matrix.indices[stored])
-    from scipy.sparse import coo_array
-
-    # `tocsr` would sum duplicates in their own dtype, where they can wrap or hide a negative.
-    # With a column of its own for each entry, it only sorts them by row, in linear time.
-    entries = matrix.tocoo()
-    places = (entries.row, np.arange(entries.nnz))
-    shape = (matrix.shape[0], entries.nnz + 1)
-    by_row = coo_array((np.ones(entries.nnz, bool), places), shape=shape).tocsr()
-    return _compressed(entries.data[by_row.indices], by_row.indptr, entries.col[by_row.indices])
+    return Matrix(dense.weights.reshape(-1), None, None, width)
 
 
 def _compressed(weights: Any, indptr: Any, indices: Any) -> Matrix:
-    if isinstance(weights, Mapping) or hasattr(weights, "tocoo"):
+    if is_mapping(weights) or is_sparse(weights):
         raise TypeError(f"with indptr, weights must be flat, not {type(weights).__name__}")
+    check_paired(weights, "indices", indices)
     indptr = packed(_flat_integers("indptr", indptr), np.int64)
     if indices is not None:
         indices = _flat_integers("indices", indices)

@@ -3,7 +3,7 @@
 import math
 import reprlib
 import sys
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Sized
 from decimal import Decimal
 from itertools import islice
 from numbers import Real
@@ -13,6 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import as_array, packed, refuse_text_and_sets
+from ._columns import has
+from ._keys import check_paired, is_mapping, keys_of
+from ._sparse import is_sparse
 
 Floats = NDArray[np.float64]
 
@@ -34,14 +37,14 @@ class BadWeight(Exception):
 
 def read(weights: Any, labels: Any) -> tuple[Floats, Any]:
     """The weights, and the labels that were given or that the weights bring."""
-    if hasattr(type(weights), "tocoo"):
+    if is_sparse(weights):
         _check_shape(weights.shape)
-        raise TypeError("weights cannot be sparse: pass toarray(), or use RowTables for a matrix")
-    is_series = hasattr(weights, "__array__") and hasattr(weights, "keys")
-    if labels is None and (is_series or isinstance(weights, Mapping)):
-        labels = weights.keys()
+        raise TypeError("weights cannot be sparse: make them dense, or use RowTables for a matrix")
+    check_paired(weights, "labels", labels)
+    if labels is None:
+        labels = keys_of(weights)
     try:
-        values = flat(weights.values() if isinstance(weights, Mapping) else weights)
+        values = flat(weights.values() if is_mapping(weights) else weights)
     except BadWeight as bad:
         label = islice(labels if isinstance(labels, Iterable) else (), bad.position, None)
         named = "".join(f" (label {reprlib.repr(item)})" for item in islice(label, 1))
@@ -56,7 +59,7 @@ def place(position: int, label: Any) -> str:
 def flat(weights: Any) -> Floats:
     """Any one-dimensional container of weights."""
     _check_length(weights)
-    refuse_text_and_sets("weights", weights)
+    refuse_impostors(weights)
     array = as_array(weights)
     if array is not None:
         _check_shape(array.shape)
@@ -64,6 +67,16 @@ def flat(weights: Any) -> Floats:
     if not isinstance(weights, Iterable):
         raise TypeError(f"weights must be a sequence or an array, not {type(weights).__name__}")
     return _from_items(weights)
+
+
+def refuse_impostors(weights: Any) -> None:
+    """Refuses what can be iterated, but does not give weights in order."""
+    if has(weights, "adjacency", "is_directed") or type(weights).__module__.startswith("networkx."):
+        raise TypeError(
+            f"weights cannot be a networkx {type(weights).__name__}, whose node names would pass "
+            "for weights: give RowTables to_scipy_sparse_array(graph), or a table a dict"
+        )
+    refuse_text_and_sets("weights", weights)
 
 
 def from_array(array: NDArray[Any]) -> Floats:
@@ -153,6 +166,8 @@ def _not_real(item: Any) -> str | None:
         return "is missing, and a missing entry is not a zero"
     if isinstance(item, str | bytes):
         return "is text, which is not parsed into a number"
+    if isinstance(item, Sized) and not is_mapping(item) and len(item) == 1:
+        return "is itself a sequence, of one item: flatten the weights"
     if isinstance(item, Sized):
         return "is itself a sequence; for pairs use dict(), and for one table a row RowTables"
     return f"is of type {type(item).__name__}, not a real number"
@@ -174,9 +189,12 @@ def _check_shape(shape: tuple[int, ...]) -> None:
     if not shape:
         raise TypeError("weights must be a sequence or an array, not one number")
     if len(shape) > 1:
-        raise ValueError(
-            f"weights must be one-dimensional, not of shape {tuple(shape)}; "
-            "for one table a row, use RowTables"
+        is_one_line = sum(length != 1 for length in shape) <= 1
+        remedy = (
+            "flatten them with ravel(), or pass a frame's one column"
+            if is_one_line
+            else "for one table a row, use RowTables"
         )
+        raise ValueError(f"weights must be one-dimensional, not of shape {tuple(shape)}; {remedy}")
     if shape[0] > LIMIT:
         raise ValueError("too many weights: the limit is 2**31 - 1 outcomes")
