@@ -24,6 +24,14 @@ impl Rows {
         self.offsets.len() - 1
     }
 
+    /// Whether each row's indices ascend and none is dead, as in all that this crate builds.
+    pub fn are_canonical(&self) -> bool {
+        self.offsets.windows(2).map(|row| row[0] as usize..row[1] as usize).all(|row| {
+            row.clone().next().is_none_or(|first| self.entries.cell(first) != DEAD)
+                && row.map(|entry| self.entries.outcome(entry)).is_sorted_by(|a, b| a < b)
+        })
+    }
+
     /// Where a row's cells start, and their grid; `None` unless the row exists and has some.
     #[inline(always)]
     pub fn row(&self, id: i64) -> Option<(usize, Grid)> {
@@ -64,10 +72,16 @@ impl<W: Deref<Target = [u32]>> Entries<W> {
         ))
     }
 
+    /// For entries that have indices.
+    #[inline(always)]
+    pub fn index(&self, entry: usize) -> u32 {
+        self.words[3 * entry + 2]
+    }
+
     /// What a draw of this entry gives: its index if it has one, else its position.
     #[inline(always)]
     pub fn outcome(&self, entry: usize) -> i64 {
-        if self.has_indices { self.words[3 * entry + 2].into() } else { entry as i64 }
+        if self.has_indices { self.index(entry).into() } else { entry as i64 }
     }
 
     /// `index` counts only where entries have one.
@@ -82,8 +96,15 @@ impl<W: Deref<Target = [u32]>> Entries<W> {
         (words[0], words[1]) = (low, high);
     }
 
+    /// Starts loading an entry, which may straddle two cache lines.
     #[inline(always)]
-    pub fn prefetch(&self, entry: usize, word: usize) {
-        prefetch(&self.words, entry.wrapping_mul(self.stride()).wrapping_add(word));
+    pub fn prefetch(&self, entry: usize) {
+        prefetch(&self.words, entry * self.stride());
+        self.prefetch_index(entry);
+    }
+
+    #[inline(always)]
+    pub fn prefetch_index(&self, entry: usize) {
+        prefetch(&self.words, entry.wrapping_add(1).wrapping_mul(self.stride()).wrapping_sub(1));
     }
 }

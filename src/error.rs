@@ -1,13 +1,14 @@
 //! What can go wrong.
 
 use std::collections::TryReserveError;
+use std::fmt;
 
-/// Why a table could not be built, read or drawn from.
+/// Why a sampler could not be built, read, written to or drawn from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// There are no weights.
-    #[error("weights is empty: a table needs at least one outcome")]
+    #[error("weights is empty: there must be at least one outcome")]
     NoOutcomes,
     /// A table or a row would have more than 2^31 - 1 outcomes.
     #[error("too many weights: the limit is 2**31 - 1 outcomes")]
@@ -23,7 +24,7 @@ pub enum Error {
         /// What is wrong there.
         fault: WeightFault,
     },
-    /// A weight of a [`RowTables`](crate::RowTables) is negative, NaN or infinite.
+    /// A weight in one of many rows is negative, NaN or infinite.
     #[error("the weight at row {row}, column {column} {fault}")]
     BadEntry {
         /// The first bad row.
@@ -56,6 +57,36 @@ pub enum Error {
         /// The row asked for.
         row: usize,
     },
+    /// An urn has no such outcome.
+    #[error("position {outcome} is out of range for {len} outcomes")]
+    NoSuchOutcome {
+        /// The outcome asked for, or `i64::MAX` if it is larger.
+        outcome: i64,
+        /// How many outcomes there are.
+        len: usize,
+    },
+    /// Fewer outcomes have a positive weight, and are not excluded, than the draws need.
+    #[error("{}too little to draw: {wanted} wanted, but {left} left with a positive weight", InRow(*.row))]
+    TooFew {
+        /// The first such row, if each has its own weights or exclusions.
+        row: Option<usize>,
+        /// The outcomes that the draws need.
+        wanted: usize,
+        /// The outcomes that there are.
+        left: usize,
+    },
+    /// The sum of an urn's or a one-shot row's weights is past `f64::MAX`.
+    #[error("{}weights whose total overflows float64: rescale them", InRow(*.row))]
+    Overflow {
+        /// The first such row, if there are rows.
+        row: Option<usize>,
+    },
+    /// An argument of [`quantile`](crate::Urn::quantile) is NaN or outside [0, 1].
+    #[error("u must be in [0, 1], but is not at position {position}")]
+    NotAShare {
+        /// The first bad position.
+        position: usize,
+    },
     /// The output's integer type cannot hold every possible draw.
     #[error("the output's integer type is too narrow to hold {value}")]
     TooNarrow {
@@ -85,6 +116,26 @@ pub enum Error {
     /// An allocation failed.
     #[error("out of memory")]
     OutOfMemory,
+}
+
+impl Error {
+    /// The same fault, found among the weights of one row.
+    pub(crate) fn in_row(self, row: usize) -> Self {
+        match self {
+            Self::BadWeight { position: column, fault } => Self::BadEntry { row, column, fault },
+            Self::Overflow { .. } => Self::Overflow { row: Some(row) },
+            other => other,
+        }
+    }
+}
+
+/// The start of a sentence about a row, if there is one.
+struct InRow(Option<usize>);
+
+impl fmt::Display for InRow {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.map_or(Ok(()), |row| write!(f, "row {row} has "))
+    }
 }
 
 /// What is wrong with a weight.

@@ -21,7 +21,9 @@ impl From<Error> for PyErr {
         match error {
             Error::Interrupted => CARRIED.take().unwrap_or_else(|| PyRuntimeError::new_err(())),
             Error::OutOfMemory => PyMemoryError::new_err(()),
-            Error::NoSuchRow { .. } => PyIndexError::new_err(error.to_string()),
+            Error::NoSuchRow { .. } | Error::NoSuchOutcome { .. } => {
+                PyIndexError::new_err(error.to_string())
+            }
             Error::Forked => PyRuntimeError::new_err(error.to_string()),
             Error::TooNarrow { value } => {
                 PyValueError::new_err(format!("the output's dtype is too narrow to hold {value}"))

@@ -232,7 +232,9 @@ impl RowTables {
             let index = indices.get(entry).map_or(0, |&index| u32::from_le_bytes(index));
             entries.set(entry, u64::from_le_bytes(cell), index);
         }
-        Ok(Self::assemble(Rows { offsets, entries }))
+        let rows = Rows { offsets, entries };
+        let is_canonical = header.flag && rows.are_canonical();
+        Ok(Self::assemble(rows, is_canonical))
     }
 
     fn header(&self) -> Header {

@@ -7,6 +7,7 @@
 use std::hint::select_unpredictable;
 
 use crate::error::{Error, Result};
+use crate::memory::zeroed;
 
 /// The most outcomes that a table, a row or an urn can have.
 pub const MOST_OUTCOMES: usize = (1 << 31) - 1;
@@ -88,6 +89,16 @@ impl Grid {
     #[inline(always)]
     pub fn bound(self, column: usize, cell: u64) -> u64 {
         column as u64 * self.height() + self.own_tickets(column, cell)
+    }
+
+    /// Each outcome's mass, recovered from the cell of each column.
+    pub fn masses(self, cell: impl Fn(usize) -> u64) -> Result<Vec<u64>> {
+        let mut masses = zeroed(self.len())?;
+        for (column, cell) in (0..self.len()).map(cell).enumerate() {
+            masses[column] += self.threshold(cell);
+            masses[self.alias(cell) as usize] += self.height() - self.threshold(cell);
+        }
+        Ok(masses)
     }
 
     /// The half of a cell that nearly every draw needs: the threshold's top bits and the alias.

@@ -19,31 +19,38 @@
 //! that a zero weight is never drawn.
 //!
 //! - [`Vose`], [`RobinHood`], [`SquareHistogram`] and [`CondensedTable`] build a [`Table`].
-//! - [`RowTables`] holds one table for each row of a matrix or node of a graph.
+//! - [`Urn`] is for weights that change, and for draws that are distinct or avoid some outcomes.
+//! - [`OneShot`] is for weights that are used once, such as each row of a batch of logits.
+//! - [`RowTables`] holds one table for each row of a matrix or node of a graph, and makes walks.
 //! - [`Stream`] gives seeded draws, and [`BitSource`] draws from your own random bytes.
 //! - With the `bridge` feature, `bridge` takes tables and streams from Python.
+//! - With the `serde` feature, tables, rows, urns and streams can be serialised.
 
 // Each module uses only those above it.
 mod error;
 
 mod cpu;
-mod grid;
 mod interrupt;
 mod memory;
 mod output;
 
-mod entries;
+mod grid;
 mod stream;
 mod threads;
+
+mod entries;
+mod sampler;
 mod weights;
 
 mod build;
-mod sampler;
+mod tree;
 
 mod kernel;
 
+mod one_shot;
 mod rows;
 mod table;
+mod urn;
 
 mod bit_source;
 mod format;
@@ -60,10 +67,12 @@ mod python;
 
 pub use bit_source::BitSource;
 pub use error::{Error, FormatFault, Result, WeightFault};
+pub use one_shot::OneShot;
 pub use output::Integer;
-pub use rows::RowTables;
+pub use rows::{Node2Vec, RowTables};
 pub use stream::{Source, Stream};
 pub use table::{CondensedTable, Method, RobinHood, SquareHistogram, Table, Vose};
+pub use urn::{Exclusions, Rules, Urn};
 pub use weights::Weight;
 
 #[cfg(doctest)]

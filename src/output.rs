@@ -80,9 +80,15 @@ impl<'a> Output<'a> {
         (Self { bytes: front, width: self.width }, Self { bytes: back, width: self.width })
     }
 
+    /// The items from `place` on.
+    #[inline(always)]
+    pub fn tail(&mut self, place: usize) -> Output<'_> {
+        Output { bytes: &mut self.bytes[place * self.width..], width: self.width }
+    }
+
     #[inline(always)]
     pub fn set(&mut self, place: usize, value: u32) {
-        Output { bytes: &mut self.bytes[place * self.width..], width: self.width }.store(&[value]);
+        self.tail(place).store(&[value]);
     }
 
     /// Writes as many of `values` as there is room for. The caller has checked their range.

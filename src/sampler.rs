@@ -1,6 +1,6 @@
 //! The one way from a request to its draws: check, reserve positions, choose threads, fill.
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::memory::HUGE_PAGE;
 use crate::output::{Integer, Output, Range};
 use crate::stream::{Cursor, Source};
@@ -19,6 +19,11 @@ pub trait Sampler: Sync {
         1
     }
 
+    /// How many runs it takes to reach full speed.
+    fn runs_together(&self) -> usize {
+        1
+    }
+
     /// The time of one draw, in draws from a table.
     fn cost(&self) -> usize {
         1
@@ -33,6 +38,14 @@ pub trait Sampler: Sync {
 
 /// Work that is not worth cutting into pieces.
 const SHORT_WORK: usize = 1 << 15;
+
+/// How many of the draws in `out` each of `rows` rows gets.
+pub fn each<T>(rows: usize, out: &[T]) -> Result<usize> {
+    match out.len().is_multiple_of(rows) {
+        true => Ok(out.len() / rows.max(1)),
+        false => Err(Error::Mismatch("out must hold as many draws for each row")),
+    }
+}
 
 /// Fills `out` from the next positions of `source`.
 #[inline]
@@ -80,11 +93,13 @@ fn cut<'a>(
     // Short enough to even out the threads and to answer an interrupt soon.
     let longest = (HUGE_PAGE / out.width).min((1 << 23) / sampler.cost()).min(1 << 19);
     let even = if threads == 1 { longest } else { out.len() / (4 * threads) };
-    let len = even.min(longest).next_power_of_two().next_multiple_of(sampler.run_len());
+    let (run_len, share) = (sampler.run_len(), out.len().div_ceil(threads));
+    let shortest = run_len.saturating_mul(sampler.runs_together()).min(share);
+    let len = even.min(longest).next_power_of_two().max(shortest).next_multiple_of(run_len);
     // Cut where huge pages meet, or two threads would each clear the same new page.
     let address = out.bytes.as_ptr().addr();
     let lead = (address.next_multiple_of(HUGE_PAGE) - address) / out.width % len;
-    let lead = lead.next_multiple_of(sampler.run_len()).min(out.len());
+    let lead = if run_len == 1 { lead.min(out.len()) } else { 0 };
     let (first, rest) = out.split_at(lead);
     first.pieces(len).chain(rest.pieces(len).map(move |(done, piece)| (lead + done, piece)))
 }

@@ -6,6 +6,7 @@ use serde_bytes::ByteBuf;
 use crate::rows::RowTables;
 use crate::stream::{Sequence, Stream};
 use crate::table::{CondensedTable, RobinHood, SquareHistogram, Table, Vose};
+use crate::urn::Urn;
 
 macro_rules! as_saved_bytes {
     ($($name:ident)*) => {$(
@@ -24,6 +25,19 @@ macro_rules! as_saved_bytes {
     )*};
 }
 as_saved_bytes!(Table Vose RobinHood SquareHistogram CondensedTable RowTables);
+
+/// As its weights.
+impl Serialize for Urn {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.weights().serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Urn {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::from_slice(&Vec::<f64>::deserialize(deserializer)?).map_err(de::Error::custom)
+    }
+}
 
 /// As its key, its position and its number of children. The key gives away every draw.
 impl Serialize for Stream {

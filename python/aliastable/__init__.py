@@ -9,7 +9,7 @@ True
 
 # The extension calls these. Importing them now means that a forked child never finds one locked
 # by another thread's import.
-from . import _arrays, _columns, _dense, _keys, _labels, _rows, _seeds, _sparse, _weights  # noqa: F401
+from . import _dense, _labels, _rows, _seeds, _subscripts  # noqa: F401
 from ._core import (
     BitSource,
     CondensedTable,
@@ -18,7 +18,9 @@ from ._core import (
     SquareHistogram,
     Stream,
     Table,
+    Urn,
     Vose,
+    sample,
 )
 from ._core import __version__ as __version__
 
@@ -30,5 +32,7 @@ __all__ = [
     "SquareHistogram",
     "Stream",
     "Table",
+    "Urn",
     "Vose",
+    "sample",
 ]

@@ -120,3 +120,11 @@ def uniforms(u: Any) -> NDArray[np.float64]:
             f"u must be float64, not {array.dtype}: it needs bits for both the column and the coin"
         )
     return packed(array, np.float64)
+
+
+def shares(u: Any) -> NDArray[np.float64]:
+    """The argument of `Urn.quantile`."""
+    array = unmasked("u", u)
+    if array.dtype.kind not in "iuf":
+        raise TypeError(f"u must be a float or an array of floats, not {array.dtype}")
+    return packed(array, np.float64)

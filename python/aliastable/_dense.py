@@ -1,74 +1,105 @@
-"""Any dense matrix of weights as a two-dimensional float64 array, beside its keys."""
+"""Any dense array of weights, whose last axis is the outcomes, as floats beside its keys."""
 
 import reprlib
 from collections.abc import ItemsView, Iterable
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ._arrays import as_grid, computed
 from ._columns import has
-from ._keys import check_same, is_mapping, keys_of
-from ._weights import LIMIT, BadWeight, Floats, flat, from_array, refuse_impostors
+from ._keys import check_axes, check_same, is_mapping, keys_of
+from ._numbers import BadWeight, Floats, check_count, from_array, from_items
+from ._sparse import is_sparse
+from ._weights import check_length, refuse_impostors
 
-NOT_A_MATRIX = "weights must be two-dimensional; pass rows of different lengths flat, with indptr"
+Index = tuple[int, ...]
 
 
 class Dense(NamedTuple):
     """Keys are a pandas Index, or None for an axis that has none."""
 
     weights: Floats
-    row_keys: Any
-    column_keys: Any
+    row_keys: Any = None
+    column_keys: Any = None
 
 
-def read(weights: Any) -> Dense:
-    """An array, a frame, a column of lists, or any iterable of rows whose keys agree."""
+def batch(weights: Any, log: bool) -> Floats:
+    """The argument of `aliastable.sample`."""
+    if is_mapping(weights):
+        raise TypeError("weights cannot be a mapping, since sample gives indices: use an Urn")
+    if is_sparse(weights):
+        raise TypeError("weights cannot be sparse: make them dense, or use RowTables")
+    dense = read(weights, log)
+    if dense.weights.ndim == 0:
+        raise TypeError("weights must be a sequence or an array, not one number")
+    check_axes(None, dense.column_keys)
+    return dense.weights
+
+
+def read(weights: Any, log: bool, outer: Index = ()) -> Dense:
+    """An array, a frame, a column of lists, or any nest of iterables whose keys agree.
+
+    `outer` is where this part stands in the whole.
+    """
     refuse_impostors(weights)
+    if is_mapping(weights) and outer:
+        raise TypeError(f"{_row(outer)} is a mapping; give RowTables its keys as indices")
     if is_mapping(weights) or isinstance(weights, ItemsView):
         raise TypeError(f"weights must be a matrix, not {type(weights).__name__}")
     weights = computed(weights)
-    is_frame = has(weights, "index", "columns")
-    row_keys = weights.index if is_frame else keys_of(weights)
-    array = as_grid(weights)
-    if array is None or (array.ndim == 1 and array.dtype == object):
-        values, column_keys = _stack(weights if array is None else array)
-        return Dense(values, row_keys, column_keys)
-    return Dense(_from_grid(array), row_keys, weights.columns if is_frame else None)
-
-
-def _from_grid(array: NDArray[Any]) -> Floats:
-    if array.ndim != 2:
-        raise ValueError(NOT_A_MATRIX)
-    width = array.shape[1]
-    if width > LIMIT:
-        raise ValueError("too many weights in a row: the limit is 2**31 - 1 outcomes")
+    check_length(weights)
+    array, keys = as_grid(weights), keys_of(weights)
+    items = weights if array is None else array
+    if not isinstance(items, Iterable):
+        raise TypeError(f"weights must be a sequence or an array, not {type(weights).__name__}")
     try:
-        return from_array(array.reshape(-1)).reshape(array.shape)
+        if array is not None and (array.ndim != 1 or array.dtype != object):
+            check_count(array.shape[-1] if array.ndim else 0)
+            if has(weights, "index", "columns"):
+                return Dense(from_array(array, log), weights.index, weights.columns)
+            values = from_array(array, log)
+            return Dense(values, None, keys) if values.ndim == 1 else Dense(values, keys)
+        items = iter(items)
+        first = list(islice(items, 1))
+        if not any(map(_is_row, first)):
+            return Dense(from_items(chain(first, items), log, is_one_row=True), None, keys)
     except BadWeight as bad:
-        raise bad.at("row {}, column {}".format(*divmod(bad.position, width))) from None
+        inner = [bad.position] if array is None else np.unravel_index(bad.position, array.shape)
+        *row, column = *outer, *map(int, inner or [0])
+        raise bad.at(f"{_row(row)}, column {column}" if row else f"position {column}") from None
+    return _stack(chain(first, items), log, outer)._replace(row_keys=keys)
 
 
-def _stack(rows: Any) -> tuple[Floats, Any]:
-    """Rows, each read as a table's weights are, and the keys that they share."""
-    if not isinstance(rows, Iterable):
-        raise TypeError(f"weights must be a matrix, not {type(rows).__name__}")
+def _stack(rows: Iterable[Any], log: bool, outer: Index) -> Dense:
+    if len(outer) > 32:
+        raise ValueError("weights are nested too deeply")
     stacked: list[Floats] = []
-    first_keyed, column_keys = 0, None
+    first_keyed, column_keys = "", None
     for number, row in enumerate(rows):
-        if is_mapping(row):
-            raise TypeError(f"row {number} is a mapping; pass its keys as indices, with indptr")
-        if not isinstance(row, Iterable):
-            raise ValueError(f"row {number} is {reprlib.repr(row)}, but {NOT_A_MATRIX}")
-        try:
-            stacked.append(flat(row))
-        except BadWeight as bad:
-            raise bad.at(f"row {number}, column {bad.position}") from None
-        if column_keys is None:
-            first_keyed, column_keys = number, keys_of(row)
-        elif (keys := keys_of(row)) is not None:
-            check_same(f"row {first_keyed}", column_keys, f"row {number}", keys)
-        if len(stacked[-1]) != len(stacked[0]):
-            raise ValueError(NOT_A_MATRIX)
-    return np.stack(stacked) if stacked else np.empty((0, 0)), column_keys
+        place = (*outer, number)
+        if not _is_row(row):
+            raise ValueError(f"{_row(place)} is {reprlib.repr(row)}, but the first is a sequence")
+        values, _, keys = read(row, log, place)
+        if keys is not None and column_keys is None:
+            first_keyed, column_keys = _row(place), keys
+        elif keys is not None:
+            check_same(first_keyed, column_keys, _row(place), keys)
+        if stacked and values.shape != stacked[0].shape:
+            raise ValueError(
+                f"{_row(place)} differs in length from the first: pad the rows, or give RowTables "
+                "the weights flat, with indptr"
+            )
+        stacked.append(values)
+    return Dense(np.stack(stacked), None, column_keys)
+
+
+def _is_row(item: Any) -> bool:
+    is_container = isinstance(item, Iterable) or has(item, "__array__")
+    return is_container and not isinstance(item, str | bytes) and getattr(item, "ndim", 1) != 0
+
+
+def _row(index: Iterable[int]) -> str:
+    index = tuple(index)
+    return f"row {index[0] if len(index) == 1 else index}"

@@ -36,17 +36,17 @@ def check_paired(weights: Any, name: str, partner: Any) -> None:
     if not is_series(partner) or (keys := keys_of(weights)) is None:
         return
     index = partner.keys()
-    if len(keys) != len(index) or _same(keys, index):
+    if len(keys) != len(index) or same(keys, index):
         return  # Unequal lengths have an error of their own.
     # A default index beside keys of another kind offers no second way to pair them.
     for one, other in ((keys, index), (index, keys)):
-        if _is_default(one) and (_as_positions(other) < 0).all():
+        if is_default(one) and (_as_positions(other) < 0).all():
             return
     check_same("weights", keys, name, index)
 
 
 def check_same(name: str, keys: Any, other_name: str, other_keys: Any) -> None:
-    if not _same(keys, other_keys):
+    if not same(keys, other_keys):
         raise ValueError(
             f"the indexes of {name} and {other_name} differ, {_show(keys)} against "
             f"{_show(other_keys)}: reindex them alike, or pass to_numpy() to match by position"
@@ -61,7 +61,7 @@ def check_axes(rows: Any, columns: Any) -> None:
         # Shared keys mark a chain, in which a draw is the next row id.
         if (
             rows.nlevels == columns.nlevels
-            and not _same(shorter, longer[: len(shorter)])
+            and not same(shorter, longer[: len(shorter)])
             and any(key in longer for key in shorter)
         ):
             raise ValueError(
@@ -69,7 +69,7 @@ def check_axes(rows: Any, columns: Any) -> None:
                 f"so a draw would pass for another row: {remedy}"
             )
     for axis, keys in (("row", rows), ("column", columns)):
-        if keys is None or _is_default(keys):
+        if keys is None or is_default(keys):
             continue
         positions = _as_positions(keys)
         misplaced = (positions >= 0) & (positions != np.arange(len(keys)))
@@ -80,7 +80,7 @@ def check_axes(rows: Any, columns: Any) -> None:
             )
 
 
-def _same(keys: Any, others: Any) -> bool:
+def same(keys: Any, others: Any) -> bool:
     if has(keys, "equals") and keys.equals(others):
         return True
     # `equals` also tells apart equal keys of different dtypes.
@@ -94,7 +94,7 @@ def _same_key(key: Any, other: Any) -> bool:
         return False
 
 
-def _is_default(keys: Any) -> bool:
+def is_default(keys: Any) -> bool:
     """Whether the keys are 0, 1, 2 and so on."""
     if has(keys, "start", "step"):  # A RangeIndex
         return range(keys.start, keys.stop, keys.step) == range(len(keys))

@@ -1,4 +1,4 @@
-"""Matrices and row ids as people hold them, as the flat arrays that `RowTables` takes."""
+"""Matrices as people hold them, as the flat arrays that `RowTables` takes."""
 
 from typing import Any, NamedTuple
 
@@ -8,59 +8,58 @@ from numpy.typing import NDArray
 from . import _dense
 from ._arrays import integers, packed
 from ._keys import check_axes, check_paired, is_mapping
+from ._numbers import BadWeight, Floats, check_count
 from ._sparse import compress, is_sparse
-from ._weights import BadWeight, Floats, flat
+from ._weights import flat
+
+_NOT_A_MATRIX = "weights must be two-dimensional; pass rows of different lengths flat, with indptr"
 
 
 class Matrix(NamedTuple):
-    """Compressed rows or, with no `indptr`, dense rows of `width` weights."""
+    """Compressed rows or, with no `indptr`, a dense matrix."""
 
     weights: Floats
-    indptr: NDArray[Any] | None
-    indices: NDArray[Any] | None
-    width: int = 0
+    indptr: NDArray[Any] | None = None
+    indices: NDArray[Any] | None = None
 
 
-def read(weights: Any, indptr: Any, indices: Any) -> Matrix:
+def read(weights: Any, indptr: Any, indices: Any, log: bool) -> Matrix:
     if indptr is not None:
-        return _compressed(weights, indptr, indices)
+        return _compressed(weights, indptr, indices, log)
     if indices is not None:
         raise ValueError("indices needs indptr, which says where each row starts")
     if not is_sparse(weights):
-        return _from_dense(_dense.read(weights))
+        return _from_dense(_dense.read(weights, log))
+    if log:
+        raise TypeError(
+            "with log=True, weights cannot be a sparse matrix, which drops log(1): "
+            "pass its data flat, with indptr and indices"
+        )
     if weights.ndim != 2:
-        raise ValueError(_dense.NOT_A_MATRIX)
-    return _compressed(*compress(weights))
-
-
-def row_ids(rows: Any) -> NDArray[np.int64]:
-    try:
-        ids = integers("rows", rows)
-        # Converting checks what a cast would wrap round to a negative id.
-        np.int64(int(ids.max(initial=0)) if ids.dtype.kind == "u" else 0)
-    except OverflowError:
-        raise IndexError("a row id is out of range: its size is 2**63 or more") from None
-    return packed(ids, np.int64)
+        raise ValueError(_NOT_A_MATRIX)
+    return _compressed(*compress(weights), log)
 
 
 def _from_dense(dense: _dense.Dense) -> Matrix:
+    if dense.weights.ndim != 2 and dense.weights.shape != (0,):
+        raise ValueError(_NOT_A_MATRIX)
     check_axes(dense.row_keys, dense.column_keys)
-    rows, width = dense.weights.shape
-    if width == 0:
-        return _compressed([], np.zeros(rows + 1, np.int64), [])
-    return Matrix(dense.weights.reshape(-1), None, None, width)
+    if dense.weights.size == 0:
+        return _compressed([], np.zeros(len(dense.weights) + 1, np.int64), [], log=False)
+    return Matrix(dense.weights)
 
 
-def _compressed(weights: Any, indptr: Any, indices: Any) -> Matrix:
+def _compressed(weights: Any, indptr: Any, indices: Any, log: bool) -> Matrix:
     if is_mapping(weights) or is_sparse(weights):
         raise TypeError(f"with indptr, weights must be flat, not {type(weights).__name__}")
     check_paired(weights, "indices", indices)
     indptr = packed(_flat_integers("indptr", indptr), np.int64)
+    check_count(np.diff(indptr).max(initial=0))
     if indices is not None:
         indices = _flat_integers("indices", indices)
         indices = packed(indices, np.int32 if indices.dtype == np.int32 else np.int64)
     try:
-        return Matrix(flat(weights), indptr, indices)
+        return Matrix(flat(weights, log, is_one_row=False), indptr, indices)
     except BadWeight as bad:
         row = int(np.searchsorted(indptr, bad.position, side="right")) - 1
         if not 0 <= row < len(indptr) - 1 or (indices is not None and bad.position >= len(indices)):

@@ -9,7 +9,7 @@ use crate::error::{Error, Result, WeightFault};
 use crate::grid::Grid;
 use crate::memory::{collect, zeroed};
 use crate::threads;
-use crate::weights::{self, Sum};
+use crate::weights::{self, Scale, Sum, logs};
 
 /// Entries that a thread takes at a time.
 const BATCH: u64 = 1 << 16;
@@ -18,7 +18,7 @@ const BATCH: u64 = 1 << 16;
 ///
 /// With indices, a row is first put in one canonical form (indices ascending, duplicates summed,
 /// zeros dropped), so that every way to write a matrix gives the same draws.
-pub fn build(Rows { offsets, entries }: &mut Rows) -> Result<()> {
+pub fn build(Rows { offsets, entries }: &mut Rows, scale: Scale) -> Result<()> {
     check_offsets(offsets, entries.len())?;
     let threads = threads::count(None, 16 * entries.len());
     let (stride, has_indices) = (entries.stride(), entries.has_indices);
@@ -31,7 +31,7 @@ pub fn build(Rows { offsets, entries }: &mut Rows) -> Result<()> {
         let words = words.split_off_mut(..(offsets[rows.end] - first) as usize * stride)?;
         Some((rows, Entries { words, has_indices }))
     });
-    threads::run(batches, threads, |(rows, batch)| build_batch(rows, offsets, batch))?;
+    threads::run(batches, threads, |(rows, batch)| build_batch(rows, offsets, batch, scale))?;
     if has_indices {
         close_gaps(offsets, entries);
     }
@@ -54,7 +54,12 @@ pub fn check_offsets(offsets: &[u64], entries: usize) -> Result<()> {
 
 /// Builds `rows`, whose entries `batch` holds. Each row stays where it was, and dead cells make up
 /// for the entries that it drops.
-fn build_batch(rows: Range<usize>, offsets: &[u64], mut batch: Entries<&mut [u32]>) -> Result<()> {
+fn build_batch(
+    rows: Range<usize>,
+    offsets: &[u64],
+    mut batch: Entries<&mut [u32]>,
+    scale: Scale,
+) -> Result<()> {
     let mut buffer = collect((0..batch.len()).map(|entry| batch.cell(entry)))?;
     let mut indices = collect((0..batch.len()).map(|entry| batch.outcome(entry) as u32))?;
     let (mut queue, mut pairs, first) = (Vec::new(), Vec::new(), offsets[rows.start]);
@@ -62,6 +67,15 @@ fn build_batch(rows: Range<usize>, offsets: &[u64], mut batch: Entries<&mut [u32
         for row in rows {
             let span = (offsets[row] - first) as usize..(offsets[row + 1] - first) as usize;
             let (buffer, indices) = (&mut buffer[span.clone()], &mut indices[span]);
+            if scale == Scale::Log {
+                let by_index = |error| match error {
+                    Error::BadWeight { position, fault } if batch.has_indices => {
+                        Error::BadEntry { row, column: indices[position] as usize, fault }
+                    }
+                    error => error.in_row(row),
+                };
+                logs::exponentiate(simd, bytemuck::cast_slice_mut(buffer)).map_err(by_index)?;
+            }
             let kept = match batch.has_indices {
                 true => canonicalise(row, buffer, indices, &mut pairs)?,
                 false => buffer.len(),
@@ -74,10 +88,8 @@ fn build_batch(rows: Range<usize>, offsets: &[u64], mut batch: Entries<&mut [u32
             let Ok(grid) = Grid::new(kept) else { continue };
             match weights::quantise(grid, cells) {
                 Ok(()) => vose::build(simd, grid, cells, &mut queue[..kept]),
-                Err(Error::BadWeight { position: column, fault }) => {
-                    return Err(Error::BadEntry { row, column, fault });
-                }
-                Err(_all_zero) => cells.fill(DEAD),
+                Err(Error::AllZero) => cells.fill(DEAD),
+                Err(error) => return Err(error.in_row(row)),
             }
         }
         for (entry, (cell, index)) in buffer.into_iter().zip(indices).enumerate() {
@@ -112,7 +124,7 @@ fn canonicalise(
         for &(_, bits) in duplicates {
             // Each is checked alone, since a sum can hide a negative one.
             let weight = f64::from_bits(bits);
-            weights::fault(weight).map_or(Ok(()), |fault| Err(refuse(fault)))?;
+            Scale::Plain.fault(weight).map_or(Ok(()), |fault| Err(refuse(fault)))?;
             sum.add(weight);
         }
         if !sum.value().is_finite() {

@@ -8,6 +8,7 @@ mod condensed;
 mod pass;
 mod rows;
 mod screen;
+pub mod walks;
 
 pub use columns::{Columns, Exact};
 pub use condensed::{Digits, UNSETTLED};

@@ -3,8 +3,9 @@
 use super::screen::screen_one;
 use super::{TILE, WordBlocks};
 use crate::cpu::{prefetch, vectorised};
-use crate::entries::{DEAD, Rows};
+use crate::entries::{DEAD, Entries, Rows};
 use crate::error::{Error, Result};
+use crate::grid::Grid;
 use crate::output::Output;
 use crate::stream::{Cursor, Field};
 
@@ -50,18 +51,17 @@ fn step_tile(
             }
             let place = lead.wrapping_sub(LEAD);
             if let Some((first, grid)) = tile.get(place).and_then(|&id| rows.row(id)) {
-                let cell = first + grid.column_of_word(word(place)) as usize;
-                rows.entries.prefetch(cell, 0);
-                rows.entries.prefetch(cell, 2);
+                rows.entries.prefetch(first + grid.column_of_word(word(place)) as usize);
             }
             let place = lead.wrapping_sub(2 * LEAD);
             if let Some(id) = tile.get_mut(place) {
                 let tail = || at.key.read(Field::Tail, at.position + place as u64);
-                *id = match draw(rows, *id, word(place), tail) {
+                let draw = |(first, grid)| entry_for(&rows.entries, first, grid, word(place), tail);
+                *id = match rows.row(*id).and_then(draw) {
                     Some(cell) => cell as i64,
                     None => dead_end(rows, *id, empty)?,
                 };
-                rows.entries.prefetch(*id as usize, 2);
+                rows.entries.prefetch_index(*id as usize);
             }
         }
         for draw in tile.iter_mut().filter(|draw| **draw >= 0) {
@@ -71,15 +71,20 @@ fn step_tile(
     })
 }
 
-/// The position of the cell whose outcome is drawn, if there is anything to draw.
+/// The entry that is drawn from the row that begins at `first`, unless that row is dead.
 #[inline(always)]
-fn draw(rows: &Rows, id: i64, word: u32, tail: impl FnOnce() -> u64) -> Option<usize> {
-    let (first, grid) = rows.row(id)?;
+pub fn entry_for(
+    entries: &Entries,
+    first: usize,
+    grid: Grid,
+    word: u32,
+    tail: impl FnOnce() -> u64,
+) -> Option<usize> {
     let column = grid.column_of_word(word);
-    let cell = Some(rows.entries.cell(first + column as usize)).filter(|&cell| cell != DEAD)?;
+    let cell = Some(entries.cell(first + column as usize)).filter(|&cell| cell != DEAD)?;
     let draw = screen_one(grid, word, column, grid.hot(cell)).unwrap_or_else(|| {
         let ticket = grid.ticket(word, tail());
-        grid.owner(ticket, rows.entries.cell(first + grid.column_of_ticket(ticket)))
+        grid.owner(ticket, entries.cell(first + grid.column_of_ticket(ticket)))
     });
     Some(first + draw as usize)
 }

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::exit;
 use crate::threads::Limit;
+use crate::weights::Scale;
 
 /// An optional argument, unconverted, so that an error can name it.
 pub type Argument<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
@@ -49,6 +50,18 @@ pub fn at_least(least: i64, name: &str, value: &Bound<PyAny>) -> PyResult<u64> {
 }
 
 #[inline]
+pub fn flag(name: &str, value: Argument, default: bool) -> PyResult<bool> {
+    value
+        .map_or(Ok(default), |value| value.extract().map_err(|_| wrong_type(name, "a bool", value)))
+}
+
+/// The argument `log`.
+#[inline]
+pub fn scale(log: Argument) -> PyResult<Scale> {
+    Ok(if flag("log", log, false)? { Scale::Log } else { Scale::Plain })
+}
+
+#[inline]
 pub fn thread_limit(threads: Argument) -> PyResult<Limit> {
     let Some(threads) = threads else { return Ok(None) };
     Ok(NonZero::new(at_least(1, "threads", threads)?.try_into().unwrap_or(usize::MAX)))
@@ -69,9 +82,13 @@ pub fn length(length: &Bound<PyAny>) -> PyResult<usize> {
 #[inline]
 pub fn push_size(shape: &mut Shape, size: &Bound<PyAny>) -> PyResult<()> {
     if size.is_instance_of::<PyTuple>() || size.is_instance_of::<PyList>() {
-        size.try_iter()?.try_for_each(|item| length(&item?).map(|length| shape.push(length)))
+        size.try_iter()?.try_for_each(|item| length(&item?).map(|length| shape.push(length)))?;
     } else {
-        length(size).map(|length| shape.push(length))
+        shape.push(length(size)?);
+    }
+    match count(shape) {
+        usize::MAX => Err(PyValueError::new_err("size is too large")),
+        _ => Ok(()),
     }
 }
 

@@ -38,6 +38,19 @@ pub fn empty<'py>(dtype: Bound<'py, PyArrayDescr>, shape: &[usize]) -> PyResult<
     })
 }
 
+pub fn from_vec<'py, T: Element>(
+    py: Python<'py>,
+    items: Vec<T>,
+    shape: &[usize],
+) -> PyResult<Bound<'py, PyAny>> {
+    let array = items.into_pyarray(py).into_any();
+    if shape.len() == 1 { Ok(array) } else { array.call_method1("reshape", (shape,)) }
+}
+
+pub fn read_only(array: Bound<PyAny>) -> PyResult<Bound<PyAny>> {
+    array.call_method1("setflags", (false,)).map(|_| array)
+}
+
 /// A read-only array of a tuple's items, with no copy.
 pub fn view_of_tuple<'py>(tuple: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
     let (py, items) = (tuple.py(), tuple.as_slice());
@@ -200,8 +213,7 @@ impl Cached {
         super::exit::guard();
         let array = self.0.get_or_try_init(|| {
             let array = detach_if_long(py, usize::MAX, compute)?.into_pyarray(py);
-            array.call_method1("setflags", (false,))?;
-            PyResult::Ok(Box::new(array.into_any().unbind()))
+            read_only(array.into_any()).map(|array| Box::new(array.unbind()))
         })?;
         // A view, since even a read-only array lets its holder set `shape` and `dtype`.
         array.bind(py).call_method0("view")

@@ -27,9 +27,9 @@ const COUNTED_CHUNK: usize = 1 << 19;
 
 /// The arguments that all drawing calls share, checked against each other.
 pub struct Call<'a, 'py> {
-    py: Python<'py>,
+    pub py: Python<'py>,
     pub rng: Argument<'a, 'py>,
-    limit: Limit,
+    pub limit: Limit,
     dtype: Option<Bound<'py, PyArrayDescr>>,
     out: Option<&'a Array<'py>>,
     labels: Option<&'a Labels>,
@@ -54,6 +54,10 @@ impl<'a, 'py> Call<'a, 'py> {
     /// The same call, giving the labels of its draws.
     pub fn with_labels(self, labels: Option<&'a Labels>) -> Self {
         Self { labels, ..self }
+    }
+
+    pub fn gives_labels(&self) -> bool {
+        self.labels.is_some()
     }
 
     /// The same call for a sampler that brings its own bits, and needs them in order.

@@ -4,7 +4,7 @@ use numpy::Element;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use super::arguments::Argument;
+use super::arguments::{Argument, scale};
 use super::array::Cached;
 use super::exit::GuardOnDrop;
 use super::interpreter::detach_if_long;
@@ -13,6 +13,7 @@ use super::numbers::with_reals;
 use super::weights;
 use crate::grid::Grid;
 use crate::table::{Method, Table};
+use crate::weights::Scale;
 
 /// The base of `Vose`, `RobinHood`, `SquareHistogram` and `CondensedTable`; build one of those.
 ///
@@ -37,13 +38,19 @@ impl PyTable {
         method: Method,
         weights: &Bound<'py, PyAny>,
         labels: Argument<'_, 'py>,
+        scale: Scale,
     ) -> PyResult<Self> {
-        let (py, (values, labels)) = (weights.py(), weights::read(weights, labels)?);
+        let (py, (values, labels)) = (weights.py(), weights::read(weights, labels, scale)?);
         let (reals, work) = (values.reals()?, 4 * values.len());
-        match detach_if_long(py, work, || with_reals!(reals, values => Table::new(method, values)))
-        {
+        match detach_if_long(
+            py,
+            work,
+            || with_reals!(reals, values => Table::new(method, values, scale)),
+        ) {
             Ok(table) => Ok(Self::new(table, labels)),
-            Err(error) => Err(weights::refusal(py, error, labels.as_ref())),
+            Err(error) => {
+                Err(weights::refusal(py, error, labels.as_ref(), weights::suggest_logs(error)))
+            }
         }
     }
 
@@ -100,7 +107,8 @@ macro_rules! class {
         ///
         /// `weights` is a one-dimensional sequence, iterable or array of non-negative numbers, at
         /// any scale. A mapping or a pandas Series brings its keys as labels; `labels` overrides
-        /// them, matched by position.
+        /// them, matched by position. With `log=True` the numbers are natural logarithms, at any
+        /// offset, and -inf is a zero.
         #[pyclass(module = "aliastable", extends = $base, frozen)]
         #[derive(Default)]
         pub struct $name {
@@ -116,9 +124,16 @@ macro_rules! class {
         #[pymethods]
         impl $name {
             #[new]
-            #[pyo3(signature = (weights, *, labels = None))]
-            fn new<'py>(weights: &Bound<'py, PyAny>, labels: Argument<'_, 'py>) -> PyResult<PyClassInitializer<Self>> {
-                PyTable::build(Method::$name, weights, labels).map(Self::around)
+            #[pyo3(
+                signature = (weights, *, labels = None, log = None),
+                text_signature = "(weights, *, labels=None, log=False)"
+            )]
+            fn new<'py>(
+                weights: &Bound<'py, PyAny>,
+                labels: Argument<'_, 'py>,
+                log: Argument,
+            ) -> PyResult<PyClassInitializer<Self>> {
+                PyTable::build(Method::$name, weights, labels, scale(log)?).map(Self::around)
             }
 
             $($method)*

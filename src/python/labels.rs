@@ -121,9 +121,9 @@ pub fn copy_plain(labels: &[u8], draws: &[u32], Output { bytes: out, width }: Ou
         1 => gather::<1>(labels, draws, out, 1),
         4 => gather::<4>(labels, draws, out, 4),
         8 => gather::<8>(labels, draws, out, 8),
-        ..4 => gather::<2>(labels, draws, out, width),
-        ..8 => gather::<4>(labels, draws, out, width),
-        ..16 => gather::<8>(labels, draws, out, width),
+        2..4 => gather::<2>(labels, draws, out, width),
+        5..8 => gather::<4>(labels, draws, out, width),
+        9..16 => gather::<8>(labels, draws, out, width),
         _ => gather::<16>(labels, draws, out, width),
     }
 }

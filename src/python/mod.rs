@@ -10,12 +10,14 @@ mod interpreter;
 mod array;
 mod saved;
 mod seed;
+mod shared;
 
 mod bit_source;
 mod labels;
 mod numbers;
 mod stream;
 
+mod keys;
 mod rng;
 mod weights;
 
@@ -24,9 +26,11 @@ mod call;
 mod classes;
 mod draws;
 
+mod one_shot;
 mod rows;
 mod shortcut;
 mod table;
+mod urn;
 
 use pyo3::prelude::*;
 
@@ -37,9 +41,11 @@ mod _core {
     use super::{
         bit_source::PyBitSource,
         classes::{AliasTable, CondensedTable, PyTable, RobinHood, SquareHistogram, Vose},
+        one_shot::sample,
         rng::reserve,
         rows::PyRowTables,
         stream::PyStream,
+        urn::PyUrn,
         weights::first_fault,
     };
 
@@ -47,7 +53,7 @@ mod _core {
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
         exit::guard();
         interpreter::look_up_known(module.py())?;
-        fork::start_counting()?;
+        fork::watch()?;
         for class in ["Vose", "RobinHood", "SquareHistogram", "CondensedTable"] {
             shortcut::install(module.getattr(class)?.cast()?)?;
         }

@@ -12,6 +12,7 @@ use super::arguments::{Shape, count};
 use super::array::{as_slice, changed};
 use super::interpreter::{helper, known};
 use crate::memory::{collect, with_capacity};
+use crate::weights::Weight;
 
 /// Numbers of any shape: a copy as `T`, or the caller's own array.
 pub struct Numbers<'py, T> {
@@ -47,6 +48,10 @@ impl<'py> Numbers<'py, f64> {
         numbers
             .or_else(|| Self::nested(object, real))
             .filter(|n| dimensions.contains(&n.shape.len()))
+    }
+
+    pub fn to_f64(&self) -> PyResult<Vec<f64>> {
+        Ok(with_reals!(self.reals()?, reals => collect(reals.iter().map(Weight::to_f64)))?)
     }
 
     pub fn reals(&self) -> PyResult<Reals<'_>> {

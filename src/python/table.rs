@@ -13,7 +13,7 @@ use super::exit::GuardOnDrop;
 use super::interpreter::helper;
 use super::labels::Labels;
 use super::numbers::{Numbers, Reals};
-use super::{array, rng, saved};
+use super::{array, rng, saved, weights};
 use crate::bridge;
 use crate::output::{Output, Range};
 use crate::sampler::Sampler;
@@ -162,12 +162,8 @@ impl PyTable {
     }
 
     fn __repr__(&self) -> String {
-        let (class, len) = (self.table.method().name(), self.table.len());
-        let labelled = if self.labels.is_some() { "labelled " } else { "" };
-        format!(
-            "<aliastable.{class} of {len} {labelled}outcome{}>",
-            if len == 1 { "" } else { "s" }
-        )
+        let outcomes = weights::describe(self.table.len(), &self.labels);
+        format!("<aliastable.{} of {outcomes}>", self.table.method().name())
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {

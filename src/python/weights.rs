@@ -4,18 +4,20 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 
-use super::arguments::Argument;
+use super::arguments::{Argument, scale};
 use super::exit;
 use super::interpreter::helper;
 use super::labels::{Labels, label};
 use super::numbers::{Numbers, real, with_reals};
 use crate::memory::with_capacity;
-use crate::{Error, weights};
+use crate::weights::Scale;
+use crate::{Error, WeightFault};
 
 /// The weights, and the labels that were given or that the weights bring.
 pub fn read<'py>(
     weights: &Bound<'py, PyAny>,
     labels: Argument<'_, 'py>,
+    scale: Scale,
 ) -> PyResult<(Numbers<'py, f64>, Option<Labels>)> {
     exit::guard();
     // Other labels may have keys of their own, which Python compares with those of the weights.
@@ -32,7 +34,8 @@ pub fn read<'py>(
     let (values, labels) = match plain {
         Some((values, keys)) => (values, labels.cloned().or(keys)),
         None => {
-            let read = helper(weights.py(), ("_weights", "read"), (weights, labels))?;
+            let read =
+                helper(weights.py(), ("_weights", "read"), (weights, labels, scale.is_log()))?;
             let (values, labels): (Bound<PyAny>, _) = read.extract()?;
             (Numbers::cleaned(&values)?, labels)
         }
@@ -57,24 +60,41 @@ fn values_and_keys<'py>(
 
 /// The exception for `error`, with the label of the bad weight if it has one.
 #[cold]
-pub fn refusal(py: Python, error: Error, labels: Option<&Labels>) -> PyErr {
-    let (Error::BadWeight { position, fault }, Some(_)) = (error, labels) else {
-        return error.into();
+pub fn refusal(py: Python, error: Error, labels: Option<&Labels>, advice: &str) -> PyErr {
+    let place = match (error, labels) {
+        (Error::BadWeight { position, fault }, Some(_)) => label(py, labels, position)
+            .and_then(|label| helper(py, ("_weights", "place"), (position, label)))
+            .map(|place| format!("the weight at {place} {fault}")),
+        (Error::BadWeight { .. } | Error::BadEntry { .. }, _) => Ok(error.to_string()),
+        _ => return error.into(),
     };
-    let name = |label| helper(py, ("_weights", "place"), (position, label));
-    match label(py, labels, position).and_then(name) {
-        Ok(place) => PyValueError::new_err(format!("the weight at {place} {fault}")),
-        Err(error) => error,
+    place.map_or_else(|error| error, |message| PyValueError::new_err(message + advice))
+}
+
+/// What to add to the message of `error`, for a caller that takes `log=`.
+pub fn suggest_logs(error: Error) -> &'static str {
+    match error {
+        Error::BadWeight { fault: WeightFault::Negative, .. }
+        | Error::BadEntry { fault: WeightFault::Negative, .. } => {
+            "; if the weights are logarithms, pass log=True"
+        }
+        _ => "",
     }
+}
+
+/// Such as "5 labelled outcomes".
+pub fn describe(len: usize, labels: &Option<Labels>) -> String {
+    let labelled = if labels.is_some() { "labelled " } else { "" };
+    format!("{len} {labelled}outcome{}", if len == 1 { "" } else { "s" })
 }
 
 /// The first bad weight's position and fault. Python asks when it meets an item that is no number,
 /// so that an earlier fault is named first.
 #[pyfunction]
 #[pyo3(name = "_first_fault")]
-pub fn first_fault(values: &Bound<PyAny>) -> PyResult<Option<(usize, String)>> {
+pub fn first_fault(values: &Bound<PyAny>, log: Argument) -> PyResult<Option<(usize, String)>> {
     let values = Numbers::cleaned(values)?;
-    let verdict = with_reals!(values.reals()?, values => weights::judge(values));
+    let verdict = with_reals!(values.reals()?, values => scale(log)?.judge(values));
     Ok(match verdict {
         Err(Error::BadWeight { position, fault }) => Some((position, fault.to_string())),
         _ => None,

@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::grid::Grid;
 use crate::memory::{collect, with_capacity};
 use crate::output::Integer;
-use crate::weights::Weight;
+use crate::weights::{Scale, Weight};
 
 /// From compressed sparse rows. The build checks the offsets.
 pub fn compressed<P: Integer, I: Integer>(
@@ -35,7 +35,7 @@ pub fn compressed<P: Integer, I: Integer>(
 }
 
 /// From whole rows of `width` weights. Zeros are left out, so that memory follows those that count.
-pub fn dense(weights: impl IntoIterator<Item: Weight>, width: usize) -> Result<Rows> {
+pub fn dense(weights: impl IntoIterator<Item: Weight>, width: usize, scale: Scale) -> Result<Rows> {
     let (width, mut weights) = (Grid::new(width)?.len(), weights.into_iter().peekable());
     let (mut offsets, mut entries) = (vec![0], Vec::new());
     while weights.peek().is_some() {
@@ -46,7 +46,7 @@ pub fn dense(weights: impl IntoIterator<Item: Weight>, width: usize) -> Result<R
             let weight = weights.next().ok_or(Error::Mismatch("weights must hold whole rows"))?;
             let [low, high] = halves(weight);
             entries[kept] = [low, high, index];
-            kept += usize::from(weight.to_f64() != 0.0);
+            kept += usize::from(weight.to_f64() != scale.zero());
         }
         entries.truncate(kept);
         offsets.try_reserve(1)?;

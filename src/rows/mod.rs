@@ -1,12 +1,16 @@
 //! Many tables at once.
 
 mod matrix;
+mod walks;
 
 use std::fmt;
 use std::num::NonZero;
 use std::sync::Arc;
 
 pub use matrix::{compressed, dense};
+pub use walks::Node2Vec;
+#[cfg(feature = "python")]
+pub use walks::Walks;
 
 use crate::build;
 use crate::entries::Rows;
@@ -16,7 +20,7 @@ use crate::output::{Integer, Output, Range};
 use crate::sampler::{self, Sampler};
 use crate::stream::{Cursor, Source};
 use crate::threads;
-use crate::weights::Weight;
+use crate::weights::{Scale, Weight};
 
 /// One Walker-Vose table a row in flat arrays: a graph's neighbours, a Markov chain's transitions.
 ///
@@ -33,11 +37,13 @@ use crate::weights::Weight;
 /// assert_eq!(next, [0, -1]);
 /// # Ok::<(), aliastable::Error>(())
 /// ```
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct RowTables {
     pub(crate) rows: Arc<Rows>,
     /// The greatest value that a draw can have.
     greatest: i64,
+    /// See [`Rows::are_canonical`]. Only forged bytes make this false where it matters.
+    is_canonical: bool,
 }
 
 impl RowTables {
@@ -50,7 +56,7 @@ impl RowTables {
         indptr: &[P],
         weights: impl IntoIterator<Item: Weight>,
     ) -> Result<Self> {
-        Self::build(compressed(indptr, None::<&[u32]>, weights)?)
+        Self::build(compressed(indptr, None::<&[u32]>, weights)?, Scale::Plain)
     }
 
     /// As [`from_edges`](Self::from_edges), but a draw is the entry of `indices`: the neighbour.
@@ -63,7 +69,7 @@ impl RowTables {
         indices: &[I],
         weights: impl IntoIterator<Item: Weight>,
     ) -> Result<Self> {
-        Self::build(compressed(indptr, Some(indices), weights)?)
+        Self::build(compressed(indptr, Some(indices), weights)?, Scale::Plain)
     }
 
     /// A row-major matrix with `width` columns; a draw is a column number.
@@ -71,19 +77,42 @@ impl RowTables {
     /// # Errors
     /// As [`from_edges`](Self::from_edges), and unless `weights` is whole rows of 1 or more.
     pub fn from_dense(weights: impl IntoIterator<Item: Weight>, width: usize) -> Result<Self> {
-        Self::build(dense(weights, width)?)
+        Self::build(dense(weights, width, Scale::Plain)?, Scale::Plain)
+    }
+
+    /// As [`from_edges`](Self::from_edges), from natural logarithms at any offset in each row.
+    /// Negative infinity is a zero.
+    pub fn from_log_edges<P: Integer>(
+        indptr: &[P],
+        logs: impl IntoIterator<Item: Weight>,
+    ) -> Result<Self> {
+        Self::build(compressed(indptr, None::<&[u32]>, logs)?, Scale::Log)
+    }
+
+    /// As [`from_csr`](Self::from_csr), from logarithms. Equal indices add up as weights.
+    pub fn from_log_csr<P: Integer, I: Integer>(
+        indptr: &[P],
+        indices: &[I],
+        logs: impl IntoIterator<Item: Weight>,
+    ) -> Result<Self> {
+        Self::build(compressed(indptr, Some(indices), logs)?, Scale::Log)
+    }
+
+    /// As [`from_dense`](Self::from_dense), from logarithms.
+    pub fn from_log_dense(logs: impl IntoIterator<Item: Weight>, width: usize) -> Result<Self> {
+        Self::build(dense(logs, width, Scale::Log)?, Scale::Log)
     }
 
     /// `rows` holds the weights' bits where its cells will be.
-    pub(crate) fn build(mut rows: Rows) -> Result<Self> {
-        build::rows::build(&mut rows).map(|()| Self::assemble(rows))
+    pub(crate) fn build(mut rows: Rows, scale: Scale) -> Result<Self> {
+        build::rows::build(&mut rows, scale).map(|()| Self::assemble(rows, true))
     }
 
-    pub(crate) fn assemble(rows: Rows) -> Self {
+    pub(crate) fn assemble(rows: Rows, is_canonical: bool) -> Self {
         let greatest =
             (0..rows.entries.len()).map(|entry| rows.entries.outcome(entry)).max().unwrap_or(0);
         let rows = Arc::new(rows);
-        Self { rows, greatest }
+        Self { rows, greatest, is_canonical }
     }
 
     /// The number of rows.
@@ -130,10 +159,7 @@ impl RowTables {
         out: &mut [T],
         threads: Option<NonZero<usize>>,
     ) -> Result<()> {
-        if !out.len().is_multiple_of(rows.len()) {
-            return Err(Error::Mismatch("out must hold as many draws for each row"));
-        }
-        let each = out.len() / rows.len().max(1);
+        let each = sampler::each(rows.len(), out)?;
         sampler::fill(&Step { tables: self, ids: rows, each, empty }, stream, out, threads)
     }
 }
@@ -174,6 +200,12 @@ impl<R: Integer> Sampler for Step<'_, R> {
 
     fn cost(&self) -> usize {
         16
+    }
+}
+
+impl PartialEq for RowTables {
+    fn eq(&self, other: &Self) -> bool {
+        self.rows == other.rows
     }
 }
 

@@ -7,7 +7,7 @@ use rand::distr::Distribution;
 use super::{Method, Table};
 use crate::error::Result;
 use crate::stream::fields_of;
-use crate::weights::Weight;
+use crate::weights::{Scale, Weight};
 
 macro_rules! class {
     ($(#[$doc:meta])* $name:ident) => {
@@ -28,7 +28,16 @@ macro_rules! class {
             /// If a weight is negative, NaN or infinite, if none is positive, if there are more
             /// than 2^31 - 1, or if memory runs out.
             pub fn new(weights: impl IntoIterator<Item: Weight>) -> Result<Self> {
-                Table::new(Method::$name, weights).map(Self)
+                Table::new(Method::$name, weights, Scale::Plain).map(Self)
+            }
+
+            /// Builds the table from the weights' natural logarithms, at any offset. Negative
+            /// infinity is a zero, and the accuracy promise holds against the exact softmax.
+            ///
+            /// # Errors
+            /// As [`new`](Self::new), but negative numbers are allowed.
+            pub fn from_logs(logs: impl IntoIterator<Item: Weight>) -> Result<Self> {
+                Table::new(Method::$name, logs, Scale::Log).map(Self)
             }
         }
 

@@ -57,12 +57,7 @@ impl Table {
     fn masses(&self) -> Result<impl ExactSizeIterator<Item = u128>> {
         let (columns, digits) = (&self.parts.columns, self.parts.digits.as_ref());
         let grid = columns.grid();
-        let mut tickets: Vec<u64> = zeroed(grid.len())?;
-        for column in 0..grid.len() {
-            let cell = columns.cell(column);
-            tickets[column] += grid.threshold(cell);
-            tickets[grid.alias(cell) as usize] += grid.height() - grid.threshold(cell);
-        }
+        let tickets = grid.masses(|column| columns.cell(column))?;
         let spare_slots = digits.map_or(1, Digits::spare_slots);
         let mut shares = self.shares().iter().peekable();
         Ok((0..grid.len() as u32).zip(tickets).map(move |(outcome, tickets)| {

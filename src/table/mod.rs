@@ -25,7 +25,7 @@ use crate::output::{Integer, Output, Range};
 use crate::sampler::{self, Sampler};
 use crate::stream::{Cursor, Field, Source, fields_of};
 use crate::threads;
-use crate::weights::{self, Weight};
+use crate::weights::{self, Scale, Weight, logs};
 
 /// Up to this many draws, clearing a tile takes longer than drawing one by one.
 const FEW: usize = 24;
@@ -83,14 +83,21 @@ pub struct Parts {
 }
 
 impl Table {
-    pub(crate) fn new(method: Method, weights: impl IntoIterator<Item: Weight>) -> Result<Self> {
+    pub(crate) fn new(
+        method: Method,
+        weights: impl IntoIterator<Item: Weight>,
+        scale: Scale,
+    ) -> Result<Self> {
         let (grid, weights) = vectorised!(_ => weights::copy(weights))?;
-        Self::build(method, grid, bytemuck::cast_vec(weights))
+        Self::build(method, grid, bytemuck::cast_vec(weights), scale)
     }
 
     /// `buffer` holds the weights, then their masses, then the cells.
-    fn build(method: Method, grid: Grid, mut buffer: Vec<u64>) -> Result<Self> {
+    fn build(method: Method, grid: Grid, mut buffer: Vec<u64>, scale: Scale) -> Result<Self> {
         vectorised!(simd => {
+            if scale == Scale::Log {
+                logs::exponentiate(simd, bytemuck::cast_slice_mut(&mut buffer))?;
+            }
             weights::quantise(grid, &mut buffer)?;
             let (mut digits, mut scratch) = (None, zeroed(grid.len())?);
             match method {

@@ -1,6 +1,6 @@
 //! From weights to integer masses with an exact total.
 
-use super::judge;
+use super::Scale;
 use crate::error::{Error, Result};
 use crate::grid::Grid;
 
@@ -49,7 +49,7 @@ fn mean(weights: &mut [f64]) -> Result<f64> {
         if least >= 0.0 && (TINY..HUGE).contains(&sum.value()) {
             return Ok(sum.divide(weights.len() as f64));
         }
-        judge(&*weights)?;
+        Scale::Plain.judge(&*weights)?;
         let scale = match sum.value() {
             0.0 => return Err(Error::AllZero),
             ..TINY => (1u128 << 127) as f64,

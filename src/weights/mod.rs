@@ -1,5 +1,7 @@
 //! What counts as a weight. This is the one judge of values, for both languages.
 
+pub mod line;
+pub mod logs;
 mod masses;
 
 pub use masses::{Sum, quantise};
@@ -43,20 +45,42 @@ pub fn copy(weights: impl IntoIterator<Item: Weight>) -> Result<(Grid, Vec<f64>)
     Ok((Grid::new(copy.len())?, copy))
 }
 
-/// What is wrong with a weight, if anything.
-#[inline(always)]
-pub fn fault(weight: f64) -> Option<WeightFault> {
-    match weight {
-        0.0..=f64::MAX => None,
-        f64::INFINITY => Some(WeightFault::Infinite),
-        ..0.0 => Some(WeightFault::Negative),
-        _ => Some(WeightFault::NaN),
-    }
+/// Whether numbers are weights, or their natural logarithms.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scale {
+    Plain,
+    Log,
 }
 
-/// Refuses the first bad weight.
-pub fn judge(weights: impl IntoIterator<Item: Weight>) -> Result<()> {
-    weights.into_iter().enumerate().try_for_each(|(position, weight)| {
-        fault(weight.to_f64()).map_or(Ok(()), |fault| Err(Error::BadWeight { position, fault }))
-    })
+impl Scale {
+    #[inline(always)]
+    pub fn is_log(self) -> bool {
+        self == Self::Log
+    }
+
+    /// The number that stands for a weight of zero, which is the least allowed.
+    #[inline(always)]
+    pub fn zero(self) -> f64 {
+        if self.is_log() { f64::NEG_INFINITY } else { 0.0 }
+    }
+
+    /// What is wrong with a number, if anything.
+    #[inline(always)]
+    pub fn fault(self, number: f64) -> Option<WeightFault> {
+        match number {
+            _ if (self.zero()..=f64::MAX).contains(&number) => None,
+            f64::INFINITY => Some(WeightFault::Infinite),
+            ..0.0 => Some(WeightFault::Negative),
+            _ => Some(WeightFault::NaN),
+        }
+    }
+
+    /// Refuses the first bad number.
+    #[inline]
+    pub fn judge(self, numbers: impl IntoIterator<Item: Weight>) -> Result<()> {
+        numbers.into_iter().enumerate().try_for_each(|(position, number)| {
+            let fault = self.fault(number.to_f64());
+            fault.map_or(Ok(()), |fault| Err(Error::BadWeight { position, fault }))
+        })
+    }
 }

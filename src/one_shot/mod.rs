@@ -1,0 +1,240 @@
+//! Weights that are used once: a few draws from each row of a batch.
+
+mod survey;
+mod tiers;
+
+use std::num::NonZero;
+
+use fearless_simd::prelude::*;
+
+use crate::cpu::vectorised;
+use crate::error::{Error, Result};
+use crate::grid::Grid;
+use crate::output::{Integer, Output, Range};
+use crate::sampler::{self, Sampler};
+use crate::stream::{Cursor, Source};
+use crate::threads::{self, Limit};
+use crate::tree::{Dealer, Pool, Stock, Tree, UNSURE, pick, uniform};
+use crate::weights::line::{ends, padded};
+use crate::weights::{Scale, Weight, logs};
+
+/// Rows of weights, borrowed for a few draws from each. No table is kept.
+///
+/// A row of plain weights gives the draws that an [`Urn`](crate::Urn) of them would. A call takes
+/// O(n) a row, and memory for one row a thread.
+///
+/// ```
+/// use aliastable::{OneShot, Stream};
+///
+/// let logits = [-900.0, f32::NEG_INFINITY, f32::NEG_INFINITY, -3.0];
+/// let mut tokens = [0u32; 2];
+/// OneShot::from_logs(&logits, 2)?.fill(&mut Stream::new(42), &mut tokens)?;
+/// assert_eq!(tokens, [0, 1]);
+/// # Ok::<(), aliastable::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct OneShot<'a, W> {
+    weights: &'a [W],
+    width: usize,
+    scale: Scale,
+}
+
+impl<'a, W: Weight> OneShot<'a, W> {
+    /// Rows of `width` non-negative weights each, in O(1). Each draw checks the weights.
+    ///
+    /// # Errors
+    /// Unless `weights` is whole rows of 1 to 2^31 - 1 outcomes.
+    pub fn new(weights: &'a [W], width: usize) -> Result<Self> {
+        Self::on_scale(weights, width, Scale::Plain)
+    }
+
+    /// The same for natural logarithms at any offset, such as logits. Negative infinity is a zero.
+    pub fn from_logs(logs: &'a [W], width: usize) -> Result<Self> {
+        Self::on_scale(logs, width, Scale::Log)
+    }
+
+    pub(crate) fn on_scale(weights: &'a [W], width: usize, scale: Scale) -> Result<Self> {
+        match weights.len().is_multiple_of(Grid::new(width)?.len()) {
+            true => Ok(Self { weights, width, scale }),
+            false => Err(Error::Mismatch("weights must hold whole rows")),
+        }
+    }
+
+    /// One draw from the only row.
+    ///
+    /// # Errors
+    /// As [`fill`](Self::fill).
+    pub fn draw(&self, stream: &mut impl Source) -> Result<usize> {
+        let mut draw = [0];
+        self.fill(stream, &mut draw).map(|()| draw[0])
+    }
+
+    /// Fills `out` with as many independent draws from each row in turn, on this thread.
+    ///
+    /// # Errors
+    /// If the lengths do not divide, if `T` is too narrow, if a weight is bad or a row's sum is past
+    /// `f64::MAX`, or if a row has too little to draw. None of these touches the stream or `out`.
+    pub fn fill<T: Integer>(&self, stream: &mut impl Source, out: &mut [T]) -> Result<()> {
+        self.fill_parallel(stream, out, threads::ONE)
+    }
+
+    /// The same as [`fill`](Self::fill), with `threads` as in
+    /// [`Table::fill_parallel`](crate::Table::fill_parallel).
+    pub fn fill_parallel<T: Integer>(
+        &self,
+        stream: &mut impl Source,
+        out: &mut [T],
+        threads: Option<NonZero<usize>>,
+    ) -> Result<()> {
+        sampler::fill(&self.draws(self.each(out)?, None, threads)?, stream, out, threads)
+    }
+
+    /// As [`fill`](Self::fill), but the draws from a row differ, as in
+    /// [`Urn::fill_distinct`](crate::Urn::fill_distinct).
+    pub fn fill_distinct<T: Integer>(&self, stream: &mut impl Source, out: &mut [T]) -> Result<()> {
+        self.fill_distinct_parallel(stream, out, threads::ONE)
+    }
+
+    /// The same as [`fill_distinct`](Self::fill_distinct), on several threads.
+    pub fn fill_distinct_parallel<T: Integer>(
+        &self,
+        stream: &mut impl Source,
+        out: &mut [T],
+        threads: Option<NonZero<usize>>,
+    ) -> Result<()> {
+        let each = self.each(out)?;
+        sampler::fill(&self.draws(each, Some(each), threads)?, stream, out, threads)
+    }
+
+    fn each<T>(&self, out: &[T]) -> Result<usize> {
+        sampler::each(self.weights.len() / self.width, out)
+    }
+
+    /// Checks the weights for `each` draws a row, which come in runs of so many `distinct` ones.
+    pub(crate) fn draws(
+        self,
+        each: usize,
+        distinct: Option<usize>,
+        limit: Limit,
+    ) -> Result<Draws<'a, W>> {
+        let distinct = distinct.filter(|&run_len| run_len > 1 && each > 0);
+        let wanted = distinct.unwrap_or(each.min(1));
+        let only_tree = match self.weights.len() == self.width {
+            true => Some(self.checked_tree(0, wanted)?),
+            false => self.survey(wanted, limit).map(|()| None)?,
+        };
+        Ok(Draws { batch: self, each: each.max(1), distinct, only_tree })
+    }
+
+    #[inline(always)]
+    fn row(&self, row: usize) -> &'a [W] {
+        &self.weights[row * self.width..][..self.width]
+    }
+}
+
+pub struct Draws<'a, W> {
+    batch: OneShot<'a, W>,
+    each: usize,
+    distinct: Option<usize>,
+    /// If there is one row, all threads share its tree.
+    only_tree: Option<Tree>,
+}
+
+impl<W: Weight> Sampler for Draws<'_, W> {
+    fn check(&self, range: Range) -> Result<()> {
+        range.check_len(self.batch.width)
+    }
+
+    fn fill_at(&self, at: Cursor, out: Output) -> Result<()> {
+        let (width, count) = (self.batch.width, out.len());
+        let mut dealer =
+            self.distinct.map(|run_len| Dealer::new(width, run_len, count)).transpose()?;
+        if let Some(tree) = &self.only_tree {
+            return self.fill_row(0, tree, &mut dealer, at, out);
+        }
+        let (first_row, mut tree) = (at.done / self.each, Tree::with_room(width)?);
+        vectorised!(simd => {
+            let mut general = |row: usize, at: Cursor, out: Output| {
+                self.batch.load(row, &mut tree)?;
+                self.fill_row(row, &tree, &mut dealer, at, out)
+            };
+            if width <= 8 && self.each == 1 {
+                return self.fill_from_lines(simd, at, out, general);
+            }
+            let mut rows = (first_row..).zip(out.pieces(self.each));
+            rows.try_for_each(|(row, (done, out))| general(row, at.skip(done), out))
+        })
+    }
+
+    fn run_len(&self) -> usize {
+        if self.only_tree.is_some() { self.distinct.unwrap_or(1) } else { self.each }
+    }
+
+    fn cost(&self) -> usize {
+        16 + if self.only_tree.is_some() { 0 } else { self.batch.width / self.each }
+    }
+}
+
+impl<W: Weight> Draws<'_, W> {
+    #[inline]
+    fn fill_row(
+        &self,
+        row: usize,
+        tree: &Tree,
+        dealer: &mut Option<Dealer>,
+        at: Cursor,
+        mut out: Output,
+    ) -> Result<()> {
+        if out.len() == 1 {
+            out.set(0, Pool::new(tree).draw_one(at.key, at.position, 0));
+            return Ok(());
+        }
+        let stock = Stock::new(tree, 0, 0)?;
+        let (Some(dealer), Some(run_len)) = (dealer, self.distinct) else {
+            return stock.fill(at, out);
+        };
+        out.pieces(run_len).try_for_each(|(done, out)| match self.batch.scale {
+            Scale::Plain => stock.deal_all(dealer, at.skip(done), out),
+            Scale::Log => tiers::deal(self.batch.row(row), &stock, dealer, at.skip(done), out),
+        })
+    }
+
+    /// One draw from each of rows that fit a line, and so need no tree. Near-ties go to `general`.
+    #[inline(always)]
+    fn fill_from_lines<S: Simd>(
+        &self,
+        simd: S,
+        at: Cursor,
+        out: Output,
+        mut general: impl FnMut(usize, Cursor, Output) -> Result<()>,
+    ) -> Result<()> {
+        let OneShot { weights, width, scale } = self.batch;
+        let (mut blocks, mut draws) = ([[0; 16]; 256], [0; 256]);
+        for (done, out) in out.pieces(draws.len()) {
+            let (at, draws) = (at.skip(done), &mut draws[..out.len()]);
+            at.key.fill_further(
+                (at.position..).zip(std::iter::repeat(0)),
+                &mut blocks[..draws.len()],
+            );
+            for ((row, block), draw) in (at.done..).zip(&blocks).zip(&mut *draws) {
+                let mut line = padded(simd, &weights[row * width..], width, scale.zero());
+                if scale == Scale::Log {
+                    line = logs::Exponential::new(simd, line.reduce_max()).of(line);
+                }
+                let ends = ends(line);
+                *draw = pick(ends, uniform(block) * ends[7], ends[7]);
+            }
+            if draws.contains(&UNSURE) {
+                for (place, draw) in draws.iter_mut().enumerate().filter(|(_, d)| **d == UNSURE) {
+                    general(
+                        at.done + place,
+                        at.skip(place),
+                        Output::new(std::slice::from_mut(draw)),
+                    )?;
+                }
+            }
+            out.store(draws);
+        }
+        Ok(())
+    }
+}

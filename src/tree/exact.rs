@@ -1,0 +1,147 @@
+//! The draw as `docs/format.md` defines it, in 128-bit integers.
+//!
+//! Each weight is worth a whole number of *units*. Rounding can leave a sum short of its items, so
+//! each level's sums are widened a little, until the items fit. A ticket that lands in the spare
+//! room gives nothing, and the caller tries another. What is left is in exact proportion.
+
+use super::Tree;
+use crate::weights::line::Line;
+
+/// A power of two that takes a total to between 2^125 and 2^126. It can be past `f64::MAX`, so it
+/// is kept as two factors.
+#[derive(Clone, Copy)]
+pub struct Unit([f64; 2]);
+
+impl Unit {
+    /// `total` is positive.
+    pub fn of(total: f64) -> Self {
+        let exponent = match total.to_bits() >> 52 {
+            0 => total.to_bits().max(1).ilog2() as i64 - 1074,
+            biased => biased as i64 - 1023,
+        };
+        let (power, half) = (125 - exponent, (125 - exponent) / 2);
+        Self([half, power - half].map(|power| f64::from_bits(((power + 1023) as u64) << 52)))
+    }
+
+    /// The whole units in `weight`.
+    #[inline]
+    pub fn count(self, weight: f64) -> u128 {
+        (weight * self.0[0] * self.0[1]) as u128
+    }
+
+    /// The tickets of an item of the tree.
+    #[inline]
+    fn width(self, level: usize, item: f64) -> u128 {
+        let units = self.count(item);
+        units + level as u128 * (units >> 50)
+    }
+}
+
+/// `floor(a * b / 2^128)`.
+pub fn multiply_high(a: u128, b: u128) -> u128 {
+    let halves = |number: u128| (number >> 64, u128::from(number as u64));
+    let ((a_high, a_low), (b_high, b_low)) = (halves(a), halves(b));
+    let (carry, middle) = halves(a_high * b_low + ((a_low * b_low) >> 64));
+    a_high * b_high + carry + ((a_low * b_high + middle) >> 64)
+}
+
+/// The outcome for 128 random `bits`, if any, in a tree of this shape whose lines `line` gives.
+pub fn outcome<'a>(
+    shape: &Tree,
+    line: impl Fn(usize) -> &'a Line,
+    total: f64,
+    bits: u128,
+) -> Option<u32> {
+    let unit = Unit::of(total);
+    let (mut ticket, mut number) = (multiply_high(bits, unit.width(shape.height, total)), 0);
+    for level in (0..shape.height).rev() {
+        let holds_ticket = |&item: &f64| {
+            let rest = ticket.checked_sub(unit.width(level, item));
+            ticket = rest.unwrap_or(ticket);
+            rest.is_none()
+        };
+        number =
+            8 * number + line(shape.level(level).start + number).0.iter().position(holds_ticket)?;
+    }
+    Some(number as u32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cpu::vectorised;
+    use crate::tree::{UNSURE, uniform};
+    use crate::weights::Scale;
+
+    /// Weights over so many orders of magnitude below `greatest`, with zeros among them.
+    fn spread(len: usize, greatest: f64, orders: usize) -> Vec<f64> {
+        let weight = |i: usize| {
+            let digits = (i * 7919 % 1009) as f64 / 1009.0;
+            let order = (i * 104_729 % (orders + 1)) as i32;
+            digits * greatest * 0.1f64.powi(order / 2) * 0.1f64.powi(order - order / 2)
+        };
+        (1..=len).map(|i| if i % 5 == 2 { 0.0 } else { weight(i) }).collect()
+    }
+
+    fn trees() -> impl Iterator<Item = Tree> {
+        let scales = [(1.0, 0), (1e300, 600), (1e300, 20), (1e-290, 30), (1e-320, 2)];
+        [1, 7, 8, 9, 64, 65, 513, 4097].into_iter().flat_map(move |len| {
+            scales.map(|(top, orders)| Tree::new(&spread(len, top, orders), Scale::Plain).unwrap())
+        })
+    }
+
+    fn exactly(tree: &Tree, bits: u128) -> Option<u32> {
+        outcome(tree, |line| &tree.lines[line], tree.total, bits)
+    }
+
+    /// The first bits that give `outcome` or a later one, found by bisection on the draw itself.
+    fn first_bits(tree: &Tree, outcome: u32) -> u128 {
+        // Spare room is a sliver, so stepping on by powers of two soon leaves it.
+        let at_or_after = |bits: u128| {
+            let steps = (0..128).map(|power| (1 << power) - 1);
+            steps.map(|step| bits.saturating_add(step)).find_map(|bits| exactly(tree, bits))
+        };
+        (0..128).rev().fold(0, |bits, bit| {
+            let is_before = at_or_after(bits + (1 << bit) - 1).is_some_and(|found| found < outcome);
+            bits + (u128::from(is_before) << bit)
+        })
+    }
+
+    /// Each outcome owns an unbroken span of bits that is in proportion to its weight.
+    #[test]
+    fn the_bits_of_each_outcome_are_in_proportion_to_its_weight() {
+        for tree in trees().filter(|tree| tree.len <= 513) {
+            for (number, &weight) in (0..).zip(tree.weights()) {
+                let (first, share) = (first_bits(&tree, number), weight / tree.total);
+                let span = |factor: f64| (share * factor * 2f64.powi(128)) as u128;
+                let inside = span(1.0 - 8e-15).saturating_sub(64);
+                let past = first.saturating_add(span(1.0 + 1e-15)).saturating_add(64);
+                if share > 1e-14 {
+                    assert_eq!(exactly(&tree, first + inside), Some(number), "{share}");
+                }
+                assert!(past == u128::MAX || exactly(&tree, past) != Some(number));
+                assert!(weight > 0.0 || exactly(&tree, first) != Some(number));
+            }
+        }
+    }
+
+    #[test]
+    fn the_quick_way_agrees_or_abstains_at_every_distance_from_a_boundary() {
+        let (mut answers, mut abstentions) = (0, 0);
+        for tree in trees() {
+            for number in (0..tree.len as u32).step_by(tree.len / 40 + 1) {
+                let edge = first_bits(&tree, number);
+                for step in (70..100).map(|power| 1u128 << power).chain([0, 1]) {
+                    for bits in [edge.wrapping_sub(step), edge.wrapping_add(step)] {
+                        let (mut target, mut quick) =
+                            ([uniform(&bits.to_le_bytes()) * tree.total], [0]);
+                        vectorised!(simd => tree.locate(simd, &mut target, &mut quick));
+                        assert!(quick[0] == UNSURE || Some(quick[0]) == exactly(&tree, bits));
+                        *if quick[0] == UNSURE { &mut abstentions } else { &mut answers } += 1;
+                    }
+                }
+            }
+        }
+        assert!(answers > 5000 && abstentions > 5000, "{answers} {abstentions}");
+    }
+}

@@ -1,0 +1,211 @@
+//! A sum tree with eight children a node: the structure behind every draw that has no alias table.
+//!
+//! Level 0 holds the weights, eight to a line. Each item of a higher level is the sum of one line
+//! of the level below, and the top level has one line. A draw walks down from there, at each level
+//! into the item that its target falls in.
+//!
+//! A write recomputes each sum above it from that sum's eight items, and never adds a difference.
+//! So the tree depends on the present weights alone.
+
+mod exact;
+mod least;
+mod locate;
+mod marks;
+mod pool;
+mod quantile;
+mod stock;
+
+use std::ops::Range;
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use fearless_simd::{f64x8, prelude::*};
+
+pub use least::Least;
+pub use locate::{UNSURE, pick, uniform};
+pub use pool::Pool;
+pub use stock::{Dealer, Stock};
+
+use crate::cpu::{prefetch, vectorised};
+use crate::error::{Error, Result};
+use crate::grid::Grid;
+use crate::memory::{collect, with_capacity};
+use crate::weights::line::{self, Line, padded, widen};
+use crate::weights::{Scale, Weight, logs};
+
+/// Enough for 2^31 outcomes.
+const MOST_LEVELS: usize = 11;
+
+#[derive(Clone)]
+pub struct Tree {
+    len: usize,
+    height: usize,
+    /// Where in `lines` each level begins, and where the last ends.
+    bounds: [u32; MOST_LEVELS + 1],
+    /// The levels, lowest first, each but the top padded with zeros to whole eights of lines. Then,
+    /// for the levels above 0 again, where each item *starts* within its line.
+    lines: Vec<Line>,
+    total: f64,
+}
+
+impl Tree {
+    pub fn new(weights: &[impl Weight], scale: Scale) -> Result<Self> {
+        let mut tree = Self::with_room(weights.len())?;
+        vectorised!(simd => tree.load(simd, weights, scale)).map(|()| tree)
+    }
+
+    /// A tree that is of no use until it is loaded.
+    pub fn with_room(len: usize) -> Result<Self> {
+        let (mut bounds, mut height, mut items) = ([0; MOST_LEVELS + 1], 0, Grid::new(len)?.len());
+        while height == 0 || items > 1 {
+            items = items.div_ceil(8);
+            let lines = if items == 1 { 1 } else { items.next_multiple_of(8) };
+            bounds[height + 1] = bounds[height] + lines as u32;
+            height += 1;
+        }
+        let lines = with_capacity(2 * bounds[height] as usize - bounds[1] as usize)?;
+        Ok(Self { len, height, bounds, lines, total: 0.0 })
+    }
+
+    /// Judges `weights`, which are as many as the tree has room for, and takes them as its own.
+    #[inline(always)]
+    pub fn load<S: Simd>(&mut self, simd: S, weights: &[impl Weight], scale: Scale) -> Result<()> {
+        let exponential = match scale {
+            Scale::Plain => None,
+            Scale::Log => Some(logs::Exponential::new(simd, logs::greatest(simd, weights)?)),
+        };
+        let (eights, rest) = weights.as_chunks::<8>();
+        let mut least = f64x8::splat(simd, 0.0);
+        // A step's lines are still in the cache when they are written for the second time.
+        for (step, eights) in eights.chunks(64).enumerate() {
+            self.grow_to(64 * step + eights.len());
+            for (line, eight) in self.lines[64 * step..].iter_mut().zip(eights) {
+                *line = leaf(widen(simd, eight), exponential, &mut least);
+            }
+        }
+        self.grow_to(self.starts_of(self.height - 1).end.max(self.level(0).end));
+        if !rest.is_empty() {
+            let last = padded(simd, rest, rest.len(), scale.zero());
+            self.lines[eights.len()] = leaf(last, exponential, &mut least);
+        }
+        self.sum_levels(simd, 1);
+        if least.reduce_min() >= 0.0 && self.total.is_finite() {
+            return Ok(());
+        }
+        Scale::Plain.judge(self.weights()).and(Err(Error::Overflow { row: None }))
+    }
+
+    #[inline(always)]
+    fn grow_to(&mut self, lines: usize) {
+        if self.lines.len() < lines {
+            self.lines.resize(lines, Line::ZEROS);
+        }
+    }
+
+    pub fn try_clone(&self) -> Result<Self> {
+        Ok(Self { lines: vectorised!(_ => collect(self.lines.iter().copied()))?, ..*self })
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
+    pub fn total(&self) -> f64 {
+        self.total
+    }
+
+    #[inline(always)]
+    pub fn weights(&self) -> &[f64] {
+        &cast_slice(&self.lines)[..self.len]
+    }
+
+    pub fn count_positive(&self) -> usize {
+        vectorised!(_ => self.weights().iter().map(|&weight| usize::from(weight > 0.0)).sum())
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        size_of_val(&self.lines[..])
+    }
+
+    /// Replaces the weight of each of `outcomes` in turn by `change(place, old weight)`.
+    pub fn write(&mut self, outcomes: &[u32], mut change: impl FnMut(usize, f64) -> f64) {
+        let weights: &mut [f64] = &mut cast_slice_mut(&mut self.lines)[..self.len];
+        for (place, &outcome) in outcomes.iter().enumerate() {
+            prefetch(weights, outcomes.get(place + 32).map_or(0, |&later| later as usize));
+            weights[outcome as usize] = change(place, weights[outcome as usize]);
+        }
+        self.repair(outcomes);
+    }
+
+    /// Recomputes the sums above `outcomes`, a level at a time so that cache misses overlap.
+    fn repair(&mut self, outcomes: &[u32]) {
+        vectorised!(simd => {
+            let mut level = 1;
+            while level < self.height && outcomes.len() < 2 * self.level(level).len() {
+                let (below, here) = (self.level(level - 1).start, self.level(level).start);
+                let starts = self.starts_of(level).start;
+                for &outcome in outcomes {
+                    let item = outcome as usize >> (3 * level);
+                    prefetch(&self.lines, starts + item / 8);
+                    self.lines[here + item / 8].0[item % 8] = self.lines[below + item].sum();
+                }
+                for &outcome in outcomes {
+                    let line = outcome as usize >> (3 * level) >> 3;
+                    self.lines[starts + line] = starts_in(self.lines[here + line].load(simd));
+                }
+                level += 1;
+            }
+            self.sum_levels(simd, level);
+        });
+    }
+
+    /// Recomputes the whole of every level from `first` up.
+    #[inline(always)]
+    fn sum_levels<S: Simd>(&mut self, simd: S, first: usize) {
+        for level in first..self.height {
+            let (below, here) = (self.level(level - 1), self.level(level));
+            let (lower, upper) = self.lines.split_at_mut(here.start);
+            let (sums, starts) =
+                upper.split_at_mut((self.bounds[self.height] - self.bounds[1]) as usize);
+            for ((eight, sum), start) in lower[below].as_chunks().0.iter().zip(sums).zip(starts) {
+                let sums = line::sums(simd, eight);
+                (*sum, *start) = (Line(sums.to_array()), starts_in(sums));
+            }
+        }
+        self.total = self.lines[self.level(self.height - 1).start].sum();
+    }
+
+    /// Where in `lines` a level is.
+    #[inline(always)]
+    fn level(&self, level: usize) -> Range<usize> {
+        self.bounds[level] as usize..self.bounds[level + 1] as usize
+    }
+
+    /// Where in `lines` the starts of a level above 0 are.
+    #[inline(always)]
+    fn starts_of(&self, level: usize) -> Range<usize> {
+        let (lines, gap) =
+            (self.level(level), (self.bounds[self.height] - self.bounds[1]) as usize);
+        lines.start + gap..lines.end + gap
+    }
+}
+
+/// A line of level 0, from weights or their logarithms. `least` follows the weights.
+#[inline(always)]
+fn leaf<S: Simd>(
+    eight: f64x8<S>,
+    exponential: Option<logs::Exponential<S>>,
+    least: &mut f64x8<S>,
+) -> Line {
+    // Adding zero turns a negative zero into a zero.
+    let weights =
+        if let Some(exponential) = exponential { exponential.of(eight) } else { eight + 0.0 };
+    *least = least.min(weights);
+    Line(weights.to_array())
+}
+
+#[inline(always)]
+fn starts_in<S: Simd>(items: f64x8<S>) -> Line {
+    Line(line::ends(items).shift_elements_right::<1>(0.0).to_array())
+}

@@ -1,0 +1,277 @@
+//! Weights that change, and draws that are distinct or avoid some outcomes.
+
+mod exclusions;
+mod rules;
+
+use std::fmt;
+use std::num::NonZero;
+use std::sync::OnceLock;
+
+pub use exclusions::Exclusions;
+pub use rules::{Draws, Rules};
+
+use crate::error::{Error, Result};
+use crate::memory::{collect, zeroed};
+use crate::output::{Integer, Output};
+use crate::stream::Source;
+use crate::tree::{Least, Pool, Tree};
+use crate::weights::{self, Scale, Weight};
+use crate::{sampler, threads};
+
+/// Weights that can change between draws. A draw and a write each take O(log n).
+///
+/// Every draw keeps [`Table`](crate::Table)'s promise, measured against the weights that it can
+/// still pick from. Draws and [`total`](Self::total) depend on the present weights alone, never on
+/// the writes that led to them. An urn holds about 10 bytes an outcome.
+///
+/// ```
+/// use aliastable::{Stream, Urn};
+///
+/// let (mut urn, mut stream) = (Urn::new([1, 3, 6])?, Stream::new(42));
+/// urn.set(2, 0.0)?;
+/// assert!(urn.draw(&mut stream)? < 2);
+///
+/// let mut both = [0u8; 2];
+/// urn.fill_distinct(&mut stream, &mut both)?;
+/// assert_eq!(both[0] + both[1], 1);
+/// # Ok::<(), aliastable::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Urn {
+    tree: Tree,
+    /// How many weights are positive.
+    positive: usize,
+    /// Built when it is first asked for, and from then on kept up by every write.
+    least: OnceLock<Least>,
+}
+
+impl Urn {
+    /// Copies non-negative weights, or references to them, in O(n). All may be zero.
+    ///
+    /// # Errors
+    /// If a weight is negative, NaN or infinite, if their sum is past `f64::MAX`, if there are
+    /// none or more than 2^31 - 1, or if memory runs out.
+    pub fn new(weights: impl IntoIterator<Item: Weight>) -> Result<Self> {
+        Self::from_slice(&weights::copy(weights)?.1)
+    }
+
+    /// As [`new`](Self::new), without its temporary copy of the weights.
+    pub fn from_slice(weights: &[impl Weight]) -> Result<Self> {
+        Tree::new(weights, Scale::Plain).map(|tree| Self {
+            positive: tree.count_positive(),
+            least: OnceLock::new(),
+            tree,
+        })
+    }
+
+    /// `clone`, but running out of memory is an error.
+    #[cfg(feature = "python")]
+    pub(crate) fn try_clone(&self) -> Result<Self> {
+        Ok(Self { tree: self.tree.try_clone()?, positive: self.positive, least: OnceLock::new() })
+    }
+
+    /// The number of outcomes, which is fixed and never 0.
+    #[expect(clippy::len_without_is_empty)]
+    pub fn len(&self) -> usize {
+        self.tree.len()
+    }
+
+    /// The present weights.
+    pub fn weights(&self) -> &[f64] {
+        self.tree.weights()
+    }
+
+    /// The sum of the weights, in O(1).
+    pub fn total(&self) -> f64 {
+        self.tree.total()
+    }
+
+    /// The least positive weight, or infinity if there is none. The first call takes O(n) and
+    /// about a byte an outcome, and later ones O(1).
+    ///
+    /// # Errors
+    /// If memory runs out.
+    pub fn min_weight(&self) -> Result<f64> {
+        let least = match self.least.get() {
+            Some(least) => least,
+            None => Least::new(&self.tree).map(|least| self.least.get_or_init(|| least))?,
+        };
+        Ok(least.value(&self.tree))
+    }
+
+    #[cfg(feature = "python")]
+    pub(crate) fn knows_min_weight(&self) -> bool {
+        self.least.get().is_some()
+    }
+
+    /// The bytes that the urn holds.
+    pub fn nbytes(&self) -> usize {
+        size_of::<Self>() + self.tree.heap_bytes() + self.least.get().map_or(0, Least::heap_bytes)
+    }
+
+    /// Sets one weight.
+    ///
+    /// # Errors
+    /// As [`set_many`](Self::set_many).
+    #[inline]
+    pub fn set(&mut self, outcome: usize, weight: impl Weight) -> Result<()> {
+        self.write(&[self.outcome(outcome)?], &mut [weight.to_f64()])
+    }
+
+    /// Sets the weight of each of `outcomes`, faster than one by one. Of equal ones the last wins.
+    ///
+    /// # Errors
+    /// If the lengths differ, an outcome is out of range, a weight is negative, NaN or infinite,
+    /// or the total would be past `f64::MAX`. The urn is then unchanged.
+    pub fn set_many(&mut self, outcomes: &[impl Integer], weights: &[impl Weight]) -> Result<()> {
+        if outcomes.len() != weights.len() {
+            return Err(Error::Mismatch("there must be one weight for each outcome"));
+        }
+        let mut checked = zeroed(outcomes.len())?;
+        for (checked, &outcome) in checked.iter_mut().zip(outcomes) {
+            *checked = self.outcome(outcome)?;
+        }
+        self.write(&checked, &mut collect(weights.iter().map(Weight::to_f64))?)
+    }
+
+    #[inline]
+    fn outcome(&self, outcome: impl Integer) -> Result<u32> {
+        let (outcome, len) = (outcome.saturate(), self.len());
+        let exists = (0..len as i64).contains(&outcome);
+        exists.then_some(outcome as u32).ok_or(Error::NoSuchOutcome { outcome, len })
+    }
+
+    /// The outcomes are in range, and as many as `weights`, which this overwrites.
+    #[inline]
+    pub(crate) fn write(&mut self, outcomes: &[u32], weights: &mut [f64]) -> Result<()> {
+        Scale::Plain.judge(&*weights).map_err(|error| match error {
+            Error::BadWeight { position, fault } => {
+                Error::BadWeight { position: outcomes[position] as usize, fault }
+            }
+            other => other,
+        })?;
+        self.swap(outcomes, weights);
+        if !self.total().is_finite() {
+            // Backwards, so that of equal outcomes the oldest weight wins.
+            for place in (0..outcomes.len()).rev() {
+                self.swap(&outcomes[place..=place], &mut weights[place..=place]);
+            }
+            return Err(Error::Overflow { row: None });
+        }
+        if let Some(least) = self.least.get_mut() {
+            least.repair(&self.tree, outcomes);
+        }
+        Ok(())
+    }
+
+    /// Exchanges the outcomes' weights with `weights`.
+    #[inline]
+    fn swap(&mut self, outcomes: &[u32], weights: &mut [f64]) {
+        let mut positive = self.positive;
+        self.tree.write(outcomes, |place, old| {
+            // Adding zero turns a negative zero into a zero.
+            let new = std::mem::replace(&mut weights[place], old) + 0.0;
+            positive = positive + usize::from(new.to_bits() != 0) - usize::from(old.to_bits() != 0);
+            new
+        });
+        self.positive = positive;
+    }
+
+    /// One draw, at the stream's next position.
+    ///
+    /// # Errors
+    /// [`Error::AllZero`] or [`Error::EndOfStream`].
+    #[inline]
+    pub fn draw(&self, stream: &mut impl Source) -> Result<usize> {
+        self.check_total()?;
+        let at = stream.reserve(1)?.0;
+        Ok(Pool::new(&self.tree).draw_one(at.key, at.position, 0) as usize)
+    }
+
+    /// Fills `out` with what [`draw`](Self::draw) would give, on this thread.
+    ///
+    /// # Errors
+    /// As [`fill_by`](Self::fill_by).
+    pub fn fill<T: Integer>(&self, stream: &mut impl Source, out: &mut [T]) -> Result<()> {
+        self.fill_parallel(stream, out, threads::ONE)
+    }
+
+    /// The same as [`fill`](Self::fill), with `threads` as in
+    /// [`Table::fill_parallel`](crate::Table::fill_parallel).
+    pub fn fill_parallel<T: Integer>(
+        &self,
+        stream: &mut impl Source,
+        out: &mut [T],
+        threads: Option<NonZero<usize>>,
+    ) -> Result<()> {
+        self.fill_by(stream, &Rules::default(), out, threads)
+    }
+
+    /// Fills `out` with distinct draws, in the order drawn, each in proportion to the weights left.
+    /// The urn does not change.
+    ///
+    /// # Errors
+    /// As [`fill_by`](Self::fill_by).
+    pub fn fill_distinct<T: Integer>(&self, stream: &mut impl Source, out: &mut [T]) -> Result<()> {
+        let rules = Rules { row_len: out.len(), distinct: true, ..Rules::default() };
+        self.fill_by(stream, &rules, out, threads::ONE)
+    }
+
+    /// Fills `out` with rows of draws that follow `rules`.
+    ///
+    /// # Errors
+    /// If `out` is not whole rows, if `T` cannot hold `len() - 1`, if an excluded outcome is out of
+    /// range, if a row has too few outcomes left, or [`Error::EndOfStream`]. None of these touches
+    /// the stream or `out`.
+    pub fn fill_by<T: Integer>(
+        &self,
+        stream: &mut impl Source,
+        rules: &Rules,
+        out: &mut [T],
+        threads: Option<NonZero<usize>>,
+    ) -> Result<()> {
+        sampler::fill(&Draws::new(self, rules, out.len())?, stream, out, threads)
+    }
+
+    /// The inverse of the cumulative distribution, on the exact value of `u`. A boundary belongs
+    /// to the later outcome, and an outcome whose weight is zero is never given.
+    ///
+    /// # Errors
+    /// [`Error::NotAShare`] unless `u` is in [0, 1], or [`Error::AllZero`].
+    pub fn quantile(&self, u: f64) -> Result<usize> {
+        let mut outcome = [0];
+        self.fill_quantiles(&[u], &mut outcome).map(|()| outcome[0])
+    }
+
+    /// Fills `out` with the [`quantile`](Self::quantile) of each of `u`. That takes O(log n) each,
+    /// and one pass over the weights if any lies on a boundary.
+    ///
+    /// # Errors
+    /// Also if the lengths differ, or `T` cannot hold `len() - 1`.
+    pub fn fill_quantiles<T: Integer>(&self, u: &[f64], out: &mut [T]) -> Result<()> {
+        T::RANGE.check_len(self.len())?;
+        if u.len() != out.len() {
+            return Err(Error::Mismatch("out must be as long as u"));
+        }
+        self.check_total().and_then(|()| self.tree.quantiles(u, Output::new(out)))
+    }
+
+    #[inline]
+    fn check_total(&self) -> Result<()> {
+        if self.total() > 0.0 { Ok(()) } else { Err(Error::AllZero) }
+    }
+}
+
+/// Two urns are equal if their weights are.
+impl PartialEq for Urn {
+    fn eq(&self, other: &Self) -> bool {
+        self.weights() == other.weights()
+    }
+}
+
+impl fmt::Debug for Urn {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (len, total) = (self.len(), self.total());
+        f.debug_struct("Urn").field("len", &len).field("total", &total).finish_non_exhaustive()
+    }
+}

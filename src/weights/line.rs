@@ -1,0 +1,67 @@
+//! Eight `f64`: one cache line, and one node of a sum tree.
+
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::{f64x8, prelude::*};
+
+use super::Weight;
+
+#[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct Line(pub [f64; 8]);
+
+impl Line {
+    pub const ZEROS: Self = Self([0.0; 8]);
+
+    #[inline(always)]
+    pub fn load<S: Simd>(&self, simd: S) -> f64x8<S> {
+        f64x8::load_array_ref(simd, &self.0)
+    }
+
+    /// The sum in pairs, then fours. Seeded draws depend on that order.
+    #[inline(always)]
+    pub fn sum(&self) -> f64 {
+        let [a, b, c, d, e, f, g, h] = self.0;
+        ((a + b) + (c + d)) + ((e + f) + (g + h))
+    }
+}
+
+/// The first `count` of `weights`, at most eight, followed by `padding`.
+#[inline(always)]
+pub fn padded<S: Simd>(simd: S, weights: &[impl Weight], count: usize, padding: f64) -> f64x8<S> {
+    // Reading on into whatever follows is much faster than a copy of varying length.
+    let numbers = match weights.first_chunk() {
+        Some(eight) => widen(simd, eight),
+        None => f64x8::from_fn(simd, |lane| weights.get(lane).map_or(0.0, |w| w.to_f64())),
+    };
+    let is_counted = <f64x8<S> as SimdBase<S>>::Mask::from_bitmask(simd, (1 << count.min(8)) - 1);
+    is_counted.select(numbers, f64x8::splat(simd, padding))
+}
+
+#[inline(always)]
+pub fn widen<S: Simd>(simd: S, weights: &[impl Weight; 8]) -> f64x8<S> {
+    f64x8::from_fn(
+        simd,
+        #[inline(always)]
+        |lane| weights[lane].to_f64(),
+    )
+}
+
+/// [`Line::sum`] of each of eight lines.
+#[inline(always)]
+pub fn sums<S: Simd>(simd: S, [a, b, c, d, e, f, g, h]: &[Line; 8]) -> f64x8<S> {
+    #[inline(always)]
+    fn pairs<S: Simd>(low: f64x8<S>, high: f64x8<S>) -> f64x8<S> {
+        let (even, odd) = low.deinterleave(high);
+        even + odd
+    }
+    let low = pairs(pairs(a.load(simd), b.load(simd)), pairs(c.load(simd), d.load(simd)));
+    pairs(low, pairs(pairs(e.load(simd), f.load(simd)), pairs(g.load(simd), h.load(simd))))
+}
+
+/// The running sums: where each item ends. The last equals [`Line::sum`].
+#[inline(always)]
+pub fn ends<S: Simd>(mut items: f64x8<S>) -> f64x8<S> {
+    items += items.shift_elements_right::<1>(0.0);
+    items += items.shift_elements_right::<2>(0.0);
+    items + items.shift_elements_right::<4>(0.0)
+}

@@ -1,0 +1,91 @@
+//! From natural logarithms to weights.
+//!
+//! The platform's `exp` differs between systems in its last bit, and so would seeded draws. This
+//! one uses only additions and multiplications, never fused, and is within 5e-16 of the truth.
+
+use std::f64::consts::LOG2_E;
+
+use fearless_simd::{f64x8, prelude::*, u64x8};
+
+use super::line::{padded, widen};
+use super::{Scale, Weight};
+use crate::error::Result;
+
+/// A finite logarithm further than this below the greatest counts as this far below. Its share is
+/// negligible either way, and it stays positive: still an edge, and still there to be drawn.
+pub const DEPTH: f64 = 700.0;
+
+/// Adding this leaves a small number, rounded, in the low bits.
+const SHIFTER: f64 = (3u64 << 51) as f64;
+
+/// ln 2 in two parts. The first has 32 bits, so its products with small integers are exact.
+const LN_2_HIGH: f64 = 2_977_044_471.0 / (1u64 << 32) as f64;
+const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
+
+/// `e^x`, times whatever factor brings the greatest `x` near 1.
+#[derive(Clone, Copy)]
+pub struct Exponential<S: Simd> {
+    offset: f64x8<S>,
+    lowest: f64x8<S>,
+    greatest_power: u64x8<S>,
+}
+
+impl<S: Simd> Exponential<S> {
+    #[inline(always)]
+    pub fn new(simd: S, greatest: f64) -> Self {
+        // Subtracting a large `greatest` is exact for all that lies within `DEPTH` of it. A small
+        // one could round, so it is taken off the result's exponent instead.
+        let greatest = f64x8::splat(simd, greatest);
+        let offset = greatest.abs().simd_ge(2048.0).select(greatest, f64x8::splat(simd, 0.0));
+        let top = greatest - offset;
+        Self { offset, lowest: top - DEPTH, greatest_power: (top * LOG2_E + SHIFTER).to_bits() }
+    }
+
+    /// With `x = k ln 2 + r`, that is `2^k` times twelve terms of Taylor's series for `e^r`.
+    #[inline(always)]
+    pub fn of(self, logs: f64x8<S>) -> f64x8<S> {
+        let x = (logs - self.offset).max(self.lowest);
+        let power = x * LOG2_E + SHIFTER;
+        let k = power - SHIFTER;
+        let r = (x - k * LN_2_HIGH) - k * LN_2_LOW;
+        let square = r * r;
+        let mut even = square * (1.0 / 479_001_600.0) + 1.0 / 3_628_800.0;
+        let mut odd = square * (1.0 / 39_916_800.0) + 1.0 / 362_880.0;
+        for (of_even, of_odd) in [(40_320.0, 5040.0), (720.0, 120.0), (24.0, 6.0)] {
+            (even, odd) = (even * square + 1.0 / of_even, odd * square + 1.0 / of_odd);
+        }
+        let series = (r + square * ((even * square + 0.5) + r * odd)) + 1.0;
+        let bits = series.to_bits() + ((power.to_bits() - self.greatest_power) << 52);
+        let zeros = f64x8::splat(logs.token(), 0.0);
+        logs.simd_eq(f64::NEG_INFINITY).select(zeros, f64x8::from_bits(bits))
+    }
+}
+
+/// The greatest of `logs`, if they are all allowed.
+#[inline(always)]
+pub fn greatest<S: Simd>(simd: S, logs: &[impl Weight]) -> Result<f64> {
+    let (eights, rest) = logs.as_chunks::<8>();
+    let mut greatest = padded(simd, rest, rest.len(), f64::NEG_INFINITY);
+    let mut are_allowed = greatest.simd_lt(f64::INFINITY);
+    for eight in eights {
+        let eight = widen(simd, eight);
+        (greatest, are_allowed) = (greatest.max(eight), are_allowed & eight.simd_lt(f64::INFINITY));
+    }
+    if !are_allowed.all_true() {
+        Scale::Log.judge(logs)?;
+    }
+    Ok(greatest.reduce_max())
+}
+
+/// Replaces logarithms by their weights.
+#[inline(always)]
+pub fn exponentiate<S: Simd>(simd: S, logs: &mut [f64]) -> Result<()> {
+    let exponential = Exponential::new(simd, greatest(simd, logs)?);
+    let (eights, rest) = logs.as_chunks_mut::<8>();
+    for eight in eights {
+        exponential.of(widen(simd, eight)).store_array(eight);
+    }
+    let last = exponential.of(padded(simd, rest, rest.len(), f64::NEG_INFINITY));
+    rest.copy_from_slice(&last.as_slice()[..rest.len()]);
+    Ok(())
+}
