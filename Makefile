@@ -27,6 +27,7 @@ lint: $(VENV)/test.group package
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml aliastable._core
 
 bench: $(VENV)/bench.group package extension
 	$(BIN)/python benches/run.py $(SECTIONS)

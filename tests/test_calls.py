@@ -124,7 +124,7 @@ def test_the_classes_introduce_themselves(cls):
     assert isinstance(table, Table)
     assert len(table) == 10_000
     assert repr(table) == f"<aliastable.{cls.__name__} of 10000 labelled outcomes>"
-    assert str(inspect.signature(cls)) == "(weights, *, labels=None)"
+    assert str(inspect.signature(cls)) == "(weights, *, labels=None, log=False)"
     with pytest.raises(TypeError):
         Table([1])
 

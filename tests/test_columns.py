@@ -148,7 +148,7 @@ def test_clean_columns_keep_their_dtype(column, dtype):
 )
 def test_clean_weights_are_not_copied(column):
     weights = column(np.arange(100.0))
-    assert np.shares_memory(_weights.read(weights, None)[0], np.asarray(weights))
+    assert np.shares_memory(_weights.read(weights, None, False)[0], np.asarray(weights))
 
 
 list_columns = pytest.mark.parametrize(

@@ -1,27 +1,54 @@
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Self, SupportsIndex, TypeAlias, TypeVar, final, overload
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from types import GenericAlias
+from typing import Any, Generic, Self, SupportsFloat, SupportsIndex, TypeAlias, final, overload
 
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.random import BitGenerator, Generator, SeedSequence
 from numpy.typing import ArrayLike, DTypeLike, NDArray
-from typing_extensions import Buffer, disjoint_base
+from typing_extensions import Buffer, TypeVar, disjoint_base
 
+__all__ = [
+    "BitSource",
+    "CondensedTable",
+    "RobinHood",
+    "RowTables",
+    "SquareHistogram",
+    "Stream",
+    "Table",
+    "Urn",
+    "Vose",
+    "_AliasTable",
+    "__version__",
+    "_first_fault",
+    "_instructions",
+    "_reserve",
+    "sample",
+]
 __version__: str
+_instructions: str
 
 _Size: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...]
-_Seed: TypeAlias = SupportsIndex | SeedSequence
+_Seed: TypeAlias = SupportsIndex | Sequence[int] | NDArray[np.integer[Any]] | SeedSequence
 _Positions: TypeAlias = _Seed | Generator | BitGenerator | Stream | None
 _Rng: TypeAlias = _Positions | BitSource
-_Out = TypeVar("_Out", bound=NDArray[np.integer[Any]])
+_Threads: TypeAlias = SupportsIndex | None
+_Integers: TypeAlias = NDArray[np.integer[Any]]
+_Out = TypeVar("_Out", bound=_Integers)
+_Key = TypeVar("_Key")
+_Label = TypeVar("_Label", default=Any)
+_Label_co = TypeVar("_Label_co", covariant=True, default=Any)
+
+def _reserve(rng: _Positions, count: int) -> Stream: ...
+def _first_fault(values: NDArray[Any], log: bool) -> tuple[int, str] | None: ...
 
 @final
 class Stream:
     position: int
     def __new__(cls, seed: _Seed, *, position: SupportsIndex = 0) -> Self: ...
     def spawn(self, n: SupportsIndex) -> list[Stream]: ...
-    @staticmethod
-    def _reserve(rng: _Positions, count: int) -> Stream: ...
+    def __copy__(self) -> Stream: ...
+    def __deepcopy__(self, _memo: object) -> Stream: ...
 
 @final
 class BitSource:
@@ -30,7 +57,8 @@ class BitSource:
     def bits_read(self) -> int: ...
 
 @disjoint_base
-class Table:
+class Table(Generic[_Label_co]):
+    def __class_getitem__(cls, key: Any) -> GenericAlias: ...
     @overload
     def sample(
         self,
@@ -39,7 +67,7 @@ class Table:
         rng: _Rng = None,
         dtype: DTypeLike | None = None,
         out: None = None,
-        threads: SupportsIndex | None = None,
+        threads: _Threads = None,
     ) -> int: ...
     @overload
     def sample(
@@ -49,8 +77,8 @@ class Table:
         rng: _Rng = None,
         dtype: DTypeLike | None = None,
         out: None = None,
-        threads: SupportsIndex | None = None,
-    ) -> NDArray[np.integer[Any]]: ...
+        threads: _Threads = None,
+    ) -> _Integers: ...
     @overload
     def sample(
         self,
@@ -59,17 +87,17 @@ class Table:
         rng: _Rng = None,
         dtype: DTypeLike | None = None,
         out: _Out,
-        threads: SupportsIndex | None = None,
+        threads: _Threads = None,
     ) -> _Out: ...
     @overload
     def choice(
-        self, size: None = None, *, rng: _Rng = None, threads: SupportsIndex | None = None
-    ) -> Any: ...
+        self, size: None = None, *, rng: _Rng = None, threads: _Threads = None
+    ) -> _Label_co: ...
     @overload
     def choice(
-        self, size: _Size, *, rng: _Rng = None, threads: SupportsIndex | None = None
+        self, size: _Size, *, rng: _Rng = None, threads: _Threads = None
     ) -> NDArray[Any]: ...
-    def draws(self, *, rng: _Rng = None) -> Iterator[Any]: ...
+    def draws(self, *, rng: _Rng = None) -> Iterator[_Label_co]: ...
     @overload
     def lookup(self, u: float) -> int: ...
     @overload
@@ -84,37 +112,96 @@ class Table:
     @staticmethod
     def from_bytes(data: Buffer | NDArray[Any], *, labels: Any = None) -> Table: ...
     def plot(self, ax: Axes | None = None) -> Axes: ...
-    def __len__(self) -> int: ...
+    def __len__(self, /) -> int: ...
 
 @disjoint_base
-class _AliasTable(Table):
+class _AliasTable(Table[_Label_co]):
     @property
     def accept(self) -> NDArray[np.float64]: ...
     @property
     def alias(self) -> NDArray[np.int64]: ...
 
 @final
-class Vose(_AliasTable):
-    def __new__(cls, weights: Any, *, labels: Any = None) -> Self: ...
+class Vose(_AliasTable[_Label_co]):
+    @overload
+    def __new__(
+        cls, weights: Mapping[_Key, Any], *, labels: None = None, log: bool = False
+    ) -> Vose[_Key]: ...
+    @overload
+    def __new__(
+        cls, weights: Sequence[Any] | NDArray[Any], *, labels: None = None, log: bool = False
+    ) -> Vose[int]: ...
+    @overload
+    def __new__(cls, weights: Any, *, labels: Iterable[_Key], log: bool = False) -> Vose[_Key]: ...
+    @overload
+    def __new__(cls, weights: Any, *, labels: Any = None, log: bool = False) -> Vose[Any]: ...
 
 @final
-class RobinHood(_AliasTable):
-    def __new__(cls, weights: Any, *, labels: Any = None) -> Self: ...
+class RobinHood(_AliasTable[_Label_co]):
+    @overload
+    def __new__(
+        cls, weights: Mapping[_Key, Any], *, labels: None = None, log: bool = False
+    ) -> RobinHood[_Key]: ...
+    @overload
+    def __new__(
+        cls, weights: Sequence[Any] | NDArray[Any], *, labels: None = None, log: bool = False
+    ) -> RobinHood[int]: ...
+    @overload
+    def __new__(
+        cls, weights: Any, *, labels: Iterable[_Key], log: bool = False
+    ) -> RobinHood[_Key]: ...
+    @overload
+    def __new__(cls, weights: Any, *, labels: Any = None, log: bool = False) -> RobinHood[Any]: ...
 
 @final
-class SquareHistogram(_AliasTable):
-    def __new__(cls, weights: Any, *, labels: Any = None) -> Self: ...
+class SquareHistogram(_AliasTable[_Label_co]):
+    @overload
+    def __new__(
+        cls, weights: Mapping[_Key, Any], *, labels: None = None, log: bool = False
+    ) -> SquareHistogram[_Key]: ...
+    @overload
+    def __new__(
+        cls, weights: Sequence[Any] | NDArray[Any], *, labels: None = None, log: bool = False
+    ) -> SquareHistogram[int]: ...
+    @overload
+    def __new__(
+        cls, weights: Any, *, labels: Iterable[_Key], log: bool = False
+    ) -> SquareHistogram[_Key]: ...
+    @overload
+    def __new__(
+        cls, weights: Any, *, labels: Any = None, log: bool = False
+    ) -> SquareHistogram[Any]: ...
     @property
     def bounds(self) -> NDArray[np.float64]: ...
 
 @final
-class CondensedTable(Table):
-    def __new__(cls, weights: Any, *, labels: Any = None) -> Self: ...
+class CondensedTable(Table[_Label_co]):
+    @overload
+    def __new__(
+        cls, weights: Mapping[_Key, Any], *, labels: None = None, log: bool = False
+    ) -> CondensedTable[_Key]: ...
+    @overload
+    def __new__(
+        cls, weights: Sequence[Any] | NDArray[Any], *, labels: None = None, log: bool = False
+    ) -> CondensedTable[int]: ...
+    @overload
+    def __new__(
+        cls, weights: Any, *, labels: Iterable[_Key], log: bool = False
+    ) -> CondensedTable[_Key]: ...
+    @overload
+    def __new__(
+        cls, weights: Any, *, labels: Any = None, log: bool = False
+    ) -> CondensedTable[Any]: ...
 
 @final
 class RowTables:
     def __new__(
-        cls, weights: Any, *, indptr: ArrayLike | None = None, indices: ArrayLike | None = None
+        cls,
+        weights: Any,
+        *,
+        indptr: ArrayLike | None = None,
+        indices: ArrayLike | None = None,
+        log: bool = False,
     ) -> Self: ...
     @overload
     def sample(
@@ -126,7 +213,7 @@ class RowTables:
         empty: SupportsIndex | None = None,
         dtype: DTypeLike | None = None,
         out: None = None,
-        threads: SupportsIndex | None = None,
+        threads: _Threads = None,
     ) -> int: ...
     @overload
     def sample(
@@ -137,12 +224,151 @@ class RowTables:
         rng: _Positions = None,
         empty: SupportsIndex | None = None,
         dtype: DTypeLike | None = None,
-        out: NDArray[np.integer[Any]] | None = None,
-        threads: SupportsIndex | None = None,
-    ) -> NDArray[np.integer[Any]]: ...
+        out: _Integers | None = None,
+        threads: _Threads = None,
+    ) -> _Integers: ...
+    def walks(
+        self,
+        starts: ArrayLike,
+        length: SupportsIndex,
+        *,
+        p: float = 1,
+        q: float = 1,
+        rng: _Positions = None,
+        dtype: DTypeLike | None = None,
+        out: _Integers | None = None,
+        threads: _Threads = None,
+    ) -> _Integers: ...
     @property
     def nbytes(self) -> int: ...
     def to_bytes(self) -> bytes: ...
     @staticmethod
     def from_bytes(data: Buffer | NDArray[Any]) -> RowTables: ...
-    def __len__(self) -> int: ...
+    def __len__(self, /) -> int: ...
+
+@final
+class Urn(Generic[_Label]):
+    def __class_getitem__(cls, key: Any) -> GenericAlias: ...
+    @overload
+    def __new__(cls, weights: Mapping[_Key, Any], *, labels: None = None) -> Urn[_Key]: ...
+    @overload
+    def __new__(cls, weights: Sequence[Any] | NDArray[Any], *, labels: None = None) -> Urn[int]: ...
+    @overload
+    def __new__(cls, weights: Any, *, labels: Iterable[_Key]) -> Urn[_Key]: ...
+    @overload
+    def __new__(cls, weights: Any, *, labels: Any = None) -> Urn[Any]: ...
+    @overload
+    def sample(
+        self,
+        size: None = None,
+        *,
+        replace: bool = True,
+        exclude: Any = None,
+        rng: _Positions = None,
+        dtype: DTypeLike | None = None,
+        out: None = None,
+        threads: _Threads = None,
+    ) -> int: ...
+    @overload
+    def sample(
+        self,
+        size: _Size,
+        *,
+        replace: bool = True,
+        exclude: Any = None,
+        rng: _Positions = None,
+        dtype: DTypeLike | None = None,
+        out: None = None,
+        threads: _Threads = None,
+    ) -> _Integers: ...
+    @overload
+    def sample(
+        self,
+        size: _Size | None = None,
+        *,
+        replace: bool = True,
+        exclude: Any = None,
+        rng: _Positions = None,
+        dtype: DTypeLike | None = None,
+        out: _Out,
+        threads: _Threads = None,
+    ) -> _Out: ...
+    @overload
+    def choice(
+        self,
+        size: None = None,
+        *,
+        replace: bool = True,
+        exclude: Any = None,
+        rng: _Positions = None,
+        threads: _Threads = None,
+    ) -> _Label: ...
+    @overload
+    def choice(
+        self,
+        size: _Size,
+        *,
+        replace: bool = True,
+        exclude: Any = None,
+        rng: _Positions = None,
+        threads: _Threads = None,
+    ) -> NDArray[Any]: ...
+    @overload
+    def quantile(self, u: float) -> int: ...
+    @overload
+    def quantile(self, u: NDArray[Any] | Sequence[float]) -> NDArray[np.int64]: ...
+    @property
+    def total(self) -> float: ...
+    @property
+    def min_weight(self) -> float: ...
+    @property
+    def weights(self) -> NDArray[np.float64]: ...
+    @property
+    def labels(self) -> NDArray[Any] | None: ...
+    @property
+    def nbytes(self) -> int: ...
+    @overload
+    def __getitem__(self, key: list[Any] | NDArray[Any] | slice, /) -> NDArray[np.float64]: ...  # type: ignore[overload-overlap]
+    @overload
+    def __getitem__(self, key: _Label | np.integer[Any], /) -> float: ...
+    @overload
+    def __getitem__(self, key: object, /) -> Any: ...
+    def __setitem__(self, key: object, value: ArrayLike | SupportsFloat, /) -> None: ...
+    def __len__(self, /) -> int: ...
+
+@overload
+def sample(
+    weights: Sequence[float],
+    size: None = None,
+    *,
+    log: bool = False,
+    replace: bool = True,
+    rng: _Positions = None,
+    dtype: DTypeLike | None = None,
+    out: None = None,
+    threads: _Threads = None,
+) -> int: ...
+@overload
+def sample(
+    weights: Any,
+    size: _Size,
+    *,
+    log: bool = False,
+    replace: bool = True,
+    rng: _Positions = None,
+    dtype: DTypeLike | None = None,
+    out: _Integers | None = None,
+    threads: _Threads = None,
+) -> _Integers: ...
+@overload
+def sample(
+    weights: Any,
+    size: None = None,
+    *,
+    log: bool = False,
+    replace: bool = True,
+    rng: _Positions = None,
+    dtype: DTypeLike | None = None,
+    out: _Integers | None = None,
+    threads: _Threads = None,
+) -> Any: ...

@@ -88,8 +88,8 @@ def _stack(rows: Iterable[Any], log: bool, outer: Index) -> Dense:
             check_same(first_keyed, column_keys, _row(place), keys)
         if stacked and values.shape != stacked[0].shape:
             raise ValueError(
-                f"{_row(place)} differs in length from the first: pad the rows, or give RowTables "
-                "the weights flat, with indptr"
+                f"rows of different lengths, such as {_row(place)}, are not two-dimensional: "
+                "pad them, or give RowTables the weights flat, with indptr"
             )
         stacked.append(values)
     return Dense(np.stack(stacked), None, column_keys)

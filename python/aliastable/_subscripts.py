@@ -2,7 +2,7 @@
 
 import reprlib
 from collections import Counter
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -116,8 +116,8 @@ def _mask(name: str, key: Any, count: int, labels: Labels) -> Positions | None:
     """The positions that `key` marks, if it is a mask."""
     array = as_array(key)
     if array is None or array.dtype == object:
-        items = key if array is None else array.flat
-        if not (isinstance(items, Sized) and len(items) and all(map(_is_bool, items))):
+        items = key if array is None else array.reshape(-1)
+        if not (len(items) and all(map(_is_bool, items))):
             return None
     elif array.dtype != bool or array.ndim == 0:
         return None

@@ -1,22 +1,19 @@
 //! Weights that are used once: a few draws from each row of a batch.
 
+mod narrow;
 mod survey;
 mod tiers;
 
 use std::num::NonZero;
 
-use fearless_simd::prelude::*;
-
-use crate::cpu::vectorised;
 use crate::error::{Error, Result};
 use crate::grid::Grid;
 use crate::output::{Integer, Output, Range};
 use crate::sampler::{self, Sampler};
 use crate::stream::{Cursor, Source};
 use crate::threads::{self, Limit};
-use crate::tree::{Dealer, Pool, Stock, Tree, UNSURE, pick, uniform};
-use crate::weights::line::{ends, padded};
-use crate::weights::{Scale, Weight, logs};
+use crate::tree::{Dealer, Pool, Stock, Tree};
+use crate::weights::{Scale, Weight};
 
 /// Rows of weights, borrowed for a few draws from each. No table is kept.
 ///
@@ -153,17 +150,15 @@ impl<W: Weight> Sampler for Draws<'_, W> {
             return self.fill_row(0, tree, &mut dealer, at, out);
         }
         let (first_row, mut tree) = (at.done / self.each, Tree::with_room(width)?);
-        vectorised!(simd => {
-            let mut general = |row: usize, at: Cursor, out: Output| {
-                self.batch.load(row, &mut tree)?;
-                self.fill_row(row, &tree, &mut dealer, at, out)
-            };
-            if width <= 8 && self.each == 1 {
-                return self.fill_from_lines(simd, at, out, general);
-            }
-            let mut rows = (first_row..).zip(out.pieces(self.each));
-            rows.try_for_each(|(row, (done, out))| general(row, at.skip(done), out))
-        })
+        let mut general = |row: usize, at: Cursor, out: Output| {
+            self.batch.load(row, &mut tree)?;
+            self.fill_row(row, &tree, &mut dealer, at, out)
+        };
+        if width <= narrow::WIDEST && self.each == 1 {
+            return self.batch.fill_side_by_side(at, out, general);
+        }
+        let mut rows = (first_row..).zip(out.pieces(self.each));
+        rows.try_for_each(|(row, (done, out))| general(row, at.skip(done), out))
     }
 
     fn run_len(&self) -> usize {
@@ -197,44 +192,5 @@ impl<W: Weight> Draws<'_, W> {
             Scale::Plain => stock.deal_all(dealer, at.skip(done), out),
             Scale::Log => tiers::deal(self.batch.row(row), &stock, dealer, at.skip(done), out),
         })
-    }
-
-    /// One draw from each of rows that fit a line, and so need no tree. Near-ties go to `general`.
-    #[inline(always)]
-    fn fill_from_lines<S: Simd>(
-        &self,
-        simd: S,
-        at: Cursor,
-        out: Output,
-        mut general: impl FnMut(usize, Cursor, Output) -> Result<()>,
-    ) -> Result<()> {
-        let OneShot { weights, width, scale } = self.batch;
-        let (mut blocks, mut draws) = ([[0; 16]; 256], [0; 256]);
-        for (done, out) in out.pieces(draws.len()) {
-            let (at, draws) = (at.skip(done), &mut draws[..out.len()]);
-            at.key.fill_further(
-                (at.position..).zip(std::iter::repeat(0)),
-                &mut blocks[..draws.len()],
-            );
-            for ((row, block), draw) in (at.done..).zip(&blocks).zip(&mut *draws) {
-                let mut line = padded(simd, &weights[row * width..], width, scale.zero());
-                if scale == Scale::Log {
-                    line = logs::Exponential::new(simd, line.reduce_max()).of(line);
-                }
-                let ends = ends(line);
-                *draw = pick(ends, uniform(block) * ends[7], ends[7]);
-            }
-            if draws.contains(&UNSURE) {
-                for (place, draw) in draws.iter_mut().enumerate().filter(|(_, d)| **d == UNSURE) {
-                    general(
-                        at.done + place,
-                        at.skip(place),
-                        Output::new(std::slice::from_mut(draw)),
-                    )?;
-                }
-            }
-            out.store(draws);
-        }
-        Ok(())
     }
 }

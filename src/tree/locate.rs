@@ -1,11 +1,11 @@
 //! The quick way down the tree, in `f64`. It answers only where rounding cannot matter.
 
-use fearless_simd::{f64x8, prelude::*};
+use fearless_simd::{f64x8, prelude::*, u64x8};
 
 use super::Tree;
 use crate::cpu::prefetch;
 use crate::stream::Block;
-use crate::weights::line::ends;
+use crate::weights::line::{Line, ends, transpose};
 
 /// In place of an outcome: the target is too near a boundary.
 pub const UNSURE: u32 = u32::MAX;
@@ -20,14 +20,34 @@ pub fn uniform(block: &Block) -> f64 {
     f64::from_bits((u128::from_le_bytes(*block) >> 76) as u64 | 1f64.to_bits()) - 1.0
 }
 
-/// Which of the items with these `ends` holds `target`, or [`UNSURE`].
 #[inline(always)]
-pub fn pick<S: Simd>(ends: f64x8<S>, target: f64, total: f64) -> u32 {
+fn margin<S: Simd>(totals: f64x8<S>) -> f64x8<S> {
     // Subnormal numbers have too few digits for any margin.
-    let margin = (total * MARGIN).max(f64::MIN_POSITIVE);
-    let surely_passed = ends.simd_le(target - margin).to_bitmask();
-    let maybe_passed = ends.simd_le(target + margin).to_bitmask();
-    let is_sure = (surely_passed == maybe_passed) & (maybe_passed != 0xff) & (target >= margin);
+    (totals * MARGIN).max(f64::MIN_POSITIVE)
+}
+
+/// For eight draws side by side, each in its own lane: which of the items with these `ends` holds
+/// the target. [`UNSURE`] has every bit set in its lane.
+#[inline(always)]
+pub fn pick_eight<S: Simd>(ends: &[f64x8<S>], targets: f64x8<S>, totals: f64x8<S>) -> u64x8<S> {
+    let (low, high) = (targets - margin(totals), targets + margin(totals));
+    let zeros = u64x8::splat(targets.token(), 0);
+    let (mut surely_passed, mut maybe_passed) = (zeros, zeros);
+    for end in ends {
+        surely_passed = end.simd_le(low).select(surely_passed + 1, surely_passed);
+        maybe_passed = end.simd_le(high).select(maybe_passed + 1, maybe_passed);
+    }
+    let is_inside = low.simd_ge(0.0) & maybe_passed.simd_lt(ends.len() as u64);
+    (is_inside & surely_passed.simd_eq(maybe_passed)).select(surely_passed, !zeros)
+}
+
+/// The same for one draw, with its items in the lanes.
+#[inline(always)]
+fn pick_one<S: Simd>(ends: f64x8<S>, target: f64, totals: f64x8<S>) -> u32 {
+    let (low, high) = (-margin(totals) + target, margin(totals) + target);
+    let (surely_passed, maybe_passed) =
+        (ends.simd_le(low).to_bitmask(), ends.simd_le(high).to_bitmask());
+    let is_sure = (surely_passed == maybe_passed) & (maybe_passed != 0xff) & (low[0] >= 0.0);
     if is_sure { surely_passed.count_ones() } else { UNSURE }
 }
 
@@ -41,22 +61,40 @@ impl Tree {
         for level in (1..self.height).rev() {
             let starts = &self.lines[self.starts_of(level)];
             let next = if level == 1 { 0 } else { self.starts_of(level - 1).start };
-            let last = starts.len().checked_sub(1).expect("a level has a line");
             for (target, number) in targets.iter_mut().zip(&mut *outcomes) {
-                // Rounding can lead into padding, but only with a target inside the margin.
-                let line = &starts[last.min(*number as usize)];
+                let line = line_or_padding(starts, *number);
                 let item = (line.load(simd).simd_le(*target).to_bitmask() >> 1).count_ones();
                 *target -= line.0[item as usize % 8];
                 *number = 8 * *number + item;
                 prefetch(&self.lines, next + *number as usize);
             }
         }
-        let leaves = &self.lines[self.level(0)];
-        let last = leaves.len().checked_sub(1).expect("a level has a line");
-        for (&target, number) in targets.iter().zip(outcomes) {
-            let line = &leaves[last.min(*number as usize)];
-            // `UNSURE` has every bit set, and so stays what it is.
-            *number = (8 * *number) | pick(ends(line.load(simd)), target, self.total);
+        let (leaves, totals) = (&self.lines[self.level(0)], f64x8::splat(simd, self.total));
+        let ((eights, last_targets), (numbers, last_numbers)) =
+            (targets.as_chunks(), outcomes.as_chunks_mut::<8>());
+        for (targets, numbers) in eights.iter().zip(numbers) {
+            let mut lines = [totals; 8];
+            for (line, &number) in lines.iter_mut().zip(&*numbers) {
+                *line = line_or_padding(leaves, number).load(simd);
+            }
+            let mut ends = transpose(lines);
+            for item in 1..8 {
+                ends[item] += ends[item - 1];
+            }
+            let items = pick_eight(&ends, f64x8::load_array_ref(simd, targets), totals);
+            for (number, item) in numbers.iter_mut().zip(items.to_array()) {
+                *number = (8 * *number) | item as u32;
+            }
+        }
+        for (&target, number) in last_targets.iter().zip(last_numbers) {
+            let ends = ends(line_or_padding(leaves, *number).load(simd));
+            *number = (8 * *number) | pick_one(ends, target, totals);
         }
     }
+}
+
+/// Rounding can lead a target past the last line, but only one that is inside the margin.
+#[inline(always)]
+fn line_or_padding(lines: &[Line], number: u32) -> &Line {
+    lines.get(number as usize).unwrap_or(&Line::ZEROS)
 }

@@ -31,15 +31,16 @@ impl Marks {
         }
     }
 
-    /// Returns whether the outcome is new.
+    /// Inserts the outcome if it `is_wanted`, and returns whether the set grew.
     #[inline(always)]
-    pub fn insert(&mut self, outcome: u32) -> bool {
+    pub fn insert_if(&mut self, outcome: u32, is_wanted: bool) -> bool {
         match self {
             Self::Dense(bits) => {
-                let (word, bit) = (&mut bits[outcome as usize / 64], 1 << (outcome % 64));
-                std::mem::replace(word, *word | bit) & bit == 0
+                let (word, bit) =
+                    (&mut bits[outcome as usize / 64], u64::from(is_wanted) << (outcome % 64));
+                !std::mem::replace(word, *word | bit) & bit != 0
             }
-            Self::Sparse(set) => set.insert(outcome),
+            Self::Sparse(set) => is_wanted && set.insert(outcome),
         }
     }
 

@@ -21,7 +21,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::{f64x8, prelude::*};
 
 pub use least::Least;
-pub use locate::{UNSURE, pick, uniform};
+pub use locate::{UNSURE, pick_eight, uniform};
 pub use pool::Pool;
 pub use stock::{Dealer, Stock};
 
@@ -71,7 +71,7 @@ impl Tree {
     pub fn load<S: Simd>(&mut self, simd: S, weights: &[impl Weight], scale: Scale) -> Result<()> {
         let exponential = match scale {
             Scale::Plain => None,
-            Scale::Log => Some(logs::Exponential::new(simd, logs::greatest(simd, weights)?)),
+            Scale::Log => Some(logs::exponential_for(simd, weights)?),
         };
         let (eights, rest) = weights.as_chunks::<8>();
         let mut least = f64x8::splat(simd, 0.0);

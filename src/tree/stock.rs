@@ -4,12 +4,14 @@
 //! comes up gives the same distribution, and lets many candidates go down the tree at once:
 //!
 //! ```text
-//! for each candidate, until there are enough draws:
+//! until there are enough draws:
 //!     if the barred outcomes hold over half of the pool: remove them all from it
-//!     draw the candidate from the pool, and keep it unless it is barred
+//!     draw eight candidates from the pool, and keep each unless it is barred
 //! ```
 //!
-//! So a draw takes two candidates at most, on average, whatever the weights.
+//! So the first of each eight is kept at least half of the time, whatever the weights.
+
+use std::hint::select_unpredictable as select;
 
 use once_cell::race::OnceBox;
 
@@ -21,6 +23,9 @@ use crate::interrupt;
 use crate::memory::with_capacity;
 use crate::output::Output;
 use crate::stream::Cursor;
+
+/// The candidates between two looks at how much is barred.
+const ROUND: usize = 8;
 
 /// A tree and the outcomes that are excluded from it.
 pub struct Stock<'a> {
@@ -48,7 +53,7 @@ impl<'a> Stock<'a> {
         self.marks.clear(self.excluded);
         let (weights, mut weight) = (self.tree.weights(), 0.0);
         for &outcome in outcomes {
-            self.marks.insert(outcome);
+            self.marks.insert_if(outcome, true);
             weight += weights[outcome as usize];
         }
         (self.excluded, self.excluded_weight) = (outcomes, weight);
@@ -121,7 +126,8 @@ pub struct Dealer {
 impl Dealer {
     /// For runs of up to `run_len` draws from `len` outcomes, and `uses` draws in all.
     pub fn new(len: usize, run_len: usize, uses: usize) -> Result<Self> {
-        let (drawn, marks) = (with_capacity(run_len)?, Marks::new(len, run_len, uses)?);
+        let (drawn, marks) =
+            (with_capacity(run_len + ROUND)?, Marks::new(len, run_len + ROUND, uses)?);
         Ok(Self { drawn, marks, candidates: [0; BATCH] })
     }
 
@@ -152,22 +158,34 @@ impl Dealer {
                 }
                 pool.remove(&drawn[removed.unwrap_or(0)..], wanted)?;
                 (barred, removed) = (0.0, Some(drawn.len()));
-                (batch, first_of_pool) = (1 + (*next - first_of_pool) as usize, *next);
+                (batch, first_of_pool) = (ROUND.max((*next - first_of_pool) as usize), *next);
                 if pool.total() <= floor {
                     break;
                 }
             }
-            let candidates = &mut candidates[..batch.min(wanted + wanted / 8 + 1).min(BATCH)];
-            let (first, half) = (*next, 0.5 * pool.total());
+            let size = batch.min(wanted + wanted / 4).min(BATCH).next_multiple_of(ROUND);
+            let (first, half, candidates) = (*next, 0.5 * pool.total(), &mut candidates[..size]);
             pool.draw(at.key, |place| (at.position, first + place as u64), candidates);
-            for &candidate in &*candidates {
-                *next += 1;
-                if stock.allows(candidate) && marks.insert(candidate) {
-                    drawn.push(candidate);
-                    barred += weights[candidate as usize];
-                    if drawn.len() == count || barred > half {
-                        break;
-                    }
+            for round in candidates.as_chunks::<ROUND>().0 {
+                // Whether a candidate is kept falls like a coin, so nothing here may branch on it.
+                let mut are_kept = [false; ROUND];
+                for (is_kept, &candidate) in are_kept.iter_mut().zip(round) {
+                    *is_kept = candidate != NOTHING
+                        && marks.insert_if(candidate, !stock.marks.contains(candidate));
+                }
+                let mut len = drawn.len();
+                drawn.extend_from_slice(round);
+                for (is_kept, &candidate) in are_kept.into_iter().zip(round) {
+                    let weight =
+                        weights.get(candidate as usize).map_or(0, |weight| weight.to_bits());
+                    barred += f64::from_bits(select(is_kept, weight, 0));
+                    drawn[len] = candidate;
+                    len += usize::from(is_kept);
+                }
+                drawn.truncate(len);
+                *next += ROUND as u64;
+                if len >= count || barred > half {
+                    break;
                 }
             }
             batch = BATCH.min(2 * batch);
@@ -175,6 +193,6 @@ impl Dealer {
                 interrupt::check()?;
             }
         }
-        Ok(drawn)
+        Ok(&drawn[..count.min(drawn.len())])
     }
 }

@@ -58,6 +58,18 @@ pub fn sums<S: Simd>(simd: S, [a, b, c, d, e, f, g, h]: &[Line; 8]) -> f64x8<S> 
     pairs(low, pairs(pairs(e.load(simd), f.load(simd)), pairs(g.load(simd), h.load(simd))))
 }
 
+/// Item `j` of vector `i` becomes item `i` of vector `j`.
+#[inline(always)]
+pub fn transpose<S: Simd>(mut vectors: [f64x8<S>; 8]) -> [f64x8<S>; 8] {
+    for _ in 0..3 {
+        let old = vectors;
+        for pair in 0..4 {
+            (vectors[pair], vectors[pair + 4]) = old[2 * pair].deinterleave(old[2 * pair + 1]);
+        }
+    }
+    vectors
+}
+
 /// The running sums: where each item ends. The last equals [`Line::sum`].
 #[inline(always)]
 pub fn ends<S: Simd>(mut items: f64x8<S>) -> f64x8<S> {

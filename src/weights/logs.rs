@@ -31,12 +31,13 @@ pub struct Exponential<S: Simd> {
 }
 
 impl<S: Simd> Exponential<S> {
+    /// Each lane has its own greatest `x`.
     #[inline(always)]
-    pub fn new(simd: S, greatest: f64) -> Self {
+    pub fn new(greatest: f64x8<S>) -> Self {
         // Subtracting a large `greatest` is exact for all that lies within `DEPTH` of it. A small
         // one could round, so it is taken off the result's exponent instead.
-        let greatest = f64x8::splat(simd, greatest);
-        let offset = greatest.abs().simd_ge(2048.0).select(greatest, f64x8::splat(simd, 0.0));
+        let zeros = f64x8::splat(greatest.token(), 0.0);
+        let offset = greatest.abs().simd_ge(2048.0).select(greatest, zeros);
         let top = greatest - offset;
         Self { offset, lowest: top - DEPTH, greatest_power: (top * LOG2_E + SHIFTER).to_bits() }
     }
@@ -61,9 +62,9 @@ impl<S: Simd> Exponential<S> {
     }
 }
 
-/// The greatest of `logs`, if they are all allowed.
+/// The exponential for one distribution's `logs`, if they are all allowed.
 #[inline(always)]
-pub fn greatest<S: Simd>(simd: S, logs: &[impl Weight]) -> Result<f64> {
+pub fn exponential_for<S: Simd>(simd: S, logs: &[impl Weight]) -> Result<Exponential<S>> {
     let (eights, rest) = logs.as_chunks::<8>();
     let mut greatest = padded(simd, rest, rest.len(), f64::NEG_INFINITY);
     let mut are_allowed = greatest.simd_lt(f64::INFINITY);
@@ -74,13 +75,13 @@ pub fn greatest<S: Simd>(simd: S, logs: &[impl Weight]) -> Result<f64> {
     if !are_allowed.all_true() {
         Scale::Log.judge(logs)?;
     }
-    Ok(greatest.reduce_max())
+    Ok(Exponential::new(f64x8::splat(simd, greatest.reduce_max())))
 }
 
 /// Replaces logarithms by their weights.
 #[inline(always)]
 pub fn exponentiate<S: Simd>(simd: S, logs: &mut [f64]) -> Result<()> {
-    let exponential = Exponential::new(simd, greatest(simd, logs)?);
+    let exponential = exponential_for(simd, logs)?;
     let (eights, rest) = logs.as_chunks_mut::<8>();
     for eight in eights {
         exponential.of(widen(simd, eight)).store_array(eight);
