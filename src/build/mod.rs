@@ -3,4 +3,5 @@
 pub mod digits;
 pub mod robin_hood;
 pub mod rows;
+mod sort;
 pub mod vose;

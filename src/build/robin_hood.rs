@@ -10,39 +10,49 @@
 //!
 //! Two heaps would do that. [`Queue`] gives the same order for the price of a sort.
 
-use std::cmp::Reverse;
-
+use super::sort::{Key, sort, sort_falling};
+use crate::cpu::{prefetch, vectorised};
 use crate::error::Result;
 use crate::grid::Grid;
+use crate::interrupt;
+use crate::memory::{with_capacity, zeroed};
 
 /// Turns the masses in `columns` into cells.
 pub fn build(grid: Grid, columns: &mut [u64]) -> Result<()> {
     let height = grid.height();
     // One integer for mass and index makes comparisons cheap. A short mass fits a cell.
-    let poor_key = |mass: u64, column: u32| Reverse(grid.cell(mass, column));
+    let poor_key = |mass: u64, column: u32| !grid.cell(mass, column);
     let rich_key = |mass: u64, column: u32| u128::from(mass) << 32 | u128::from(!column);
 
-    let (mut poor, mut rich) = (Vec::new(), Vec::new());
-    poor.try_reserve_exact(columns.iter().filter(|&&mass| mass < height).count())?;
-    rich.try_reserve_exact(columns.iter().filter(|&&mass| mass > height).count())?;
+    // Each column is written to both lists and kept in one, since which it is falls like a coin.
+    let counts = vectorised!(_ => columns.iter().fold((0, 0), |(poor, rich), &mass| {
+        (poor + usize::from(mass < height), rich + usize::from(mass > height))
+    }));
+    let (mut poor, mut rich) = (zeroed(counts.0 + 1)?, zeroed(counts.1 + 1)?);
+    let (mut poor_len, mut rich_len) = (0, 0);
     for (column, item) in (0..).zip(columns.iter_mut()) {
-        if *item < height {
-            poor.push(poor_key(*item, column));
-        } else if *item > height {
-            rich.push(rich_key(*item, column));
-        }
-        *item = grid.cell(height, column);
+        let mass = std::mem::replace(item, grid.cell(height, column));
+        (poor[poor_len], rich[rich_len]) = (poor_key(mass, column), rich_key(mass, column));
+        poor_len += usize::from(mass < height);
+        rich_len += usize::from(mass > height);
     }
+    poor.truncate(poor_len);
+    rich.truncate(rich_len);
 
-    let (mut poor, mut rich) = (Queue::new(poor), Queue::new(rich));
-    while let (Some(Reverse(poorest)), Some(richest)) = (poor.pop(), rich.pop()) {
-        let (threshold, giver) = (grid.threshold(poorest), !(richest as u32));
-        columns[grid.alias(poorest) as usize] = grid.cell(threshold, giver);
+    let (mut poor, mut rich) = (Queue::new(poor)?, Queue::new(rich)?);
+    for step in 1u32.. {
+        let (Some(poorest), Some(richest)) = (poor.pop()?, rich.pop()?) else { break };
+        let (threshold, giver) = (grid.threshold(!poorest), !(richest as u32));
+        prefetch(columns, grid.alias(!poor.upcoming()) as usize);
+        columns[grid.alias(!poorest) as usize] = grid.cell(threshold, giver);
         let left = (richest >> 32) as u64 - (height - threshold);
         if left < height {
-            poor.push(poor_key(left, giver))?;
+            poor.push(poor_key(left, giver));
         } else if left > height {
-            rich.push(rich_key(left, giver))?;
+            rich.push(rich_key(left, giver));
+        }
+        if step % (1 << 16) == 0 {
+            interrupt::check()?;
         }
     }
     Ok(())
@@ -53,37 +63,46 @@ pub fn build(grid: Grid, columns: &mut [u64]) -> Result<()> {
 /// A column comes back a whole gift away from the front, and gifts only shrink. So returning keys
 /// can wait unsorted until the front reaches the first of them, and a merge moves few keys that
 /// are not about to be handed out.
+///
+/// Every push follows a pop, so no list outgrows the first keys.
 struct Queue<K> {
     sorted: Vec<K>,
     waiting: Vec<K>,
-    greatest_waiting: Option<K>,
+    /// Zero, which is below every key, if none is waiting.
+    greatest_waiting: K,
+    scratch: Vec<K>,
 }
 
-impl<K: Ord + Copy> Queue<K> {
-    fn new(mut sorted: Vec<K>) -> Self {
-        sorted.sort_unstable();
-        Self { sorted, waiting: Vec::new(), greatest_waiting: None }
+impl<K: Key> Queue<K> {
+    fn new(mut sorted: Vec<K>) -> Result<Self> {
+        let (waiting, mut scratch) = (with_capacity(sorted.len())?, zeroed(sorted.len())?);
+        sort(&mut sorted, &mut scratch)?;
+        Ok(Self { sorted, waiting, greatest_waiting: K::zeroed(), scratch })
     }
 
-    #[inline]
-    fn push(&mut self, key: K) -> Result<()> {
-        self.waiting.try_reserve(1)?;
+    #[inline(always)]
+    fn push(&mut self, key: K) {
         self.waiting.push(key);
-        self.greatest_waiting = self.greatest_waiting.max(Some(key));
-        Ok(())
+        self.greatest_waiting = self.greatest_waiting.max(key);
     }
 
-    #[inline]
-    fn pop(&mut self) -> Option<K> {
-        if self.greatest_waiting.as_ref() > self.sorted.last() {
-            self.merge();
+    #[inline(always)]
+    fn pop(&mut self) -> Result<Option<K>> {
+        if self.greatest_waiting > self.sorted.last().copied().unwrap_or(K::zeroed()) {
+            self.merge()?;
         }
-        self.sorted.pop()
+        Ok(self.sorted.pop())
     }
 
-    /// Every push follows a pop, so `sorted` has room.
-    fn merge(&mut self) {
-        self.waiting.sort_unstable();
+    /// A key that is likely to be handed out soon.
+    #[inline(always)]
+    fn upcoming(&self) -> K {
+        self.sorted.get(self.sorted.len().wrapping_sub(24)).copied().unwrap_or(K::zeroed())
+    }
+
+    #[inline(never)]
+    fn merge(&mut self) -> Result<()> {
+        sort_falling(&mut self.waiting, &mut self.scratch)?;
         let (mut old, mut new) = (self.sorted.len(), self.waiting.len());
         self.sorted.extend_from_slice(&self.waiting);
         while old > 0 && new > 0 {
@@ -94,6 +113,7 @@ impl<K: Ord + Copy> Queue<K> {
         }
         self.sorted[..new].copy_from_slice(&self.waiting[..new]);
         self.waiting.clear();
-        self.greatest_waiting = None;
+        self.greatest_waiting = K::zeroed();
+        Ok(())
     }
 }

@@ -53,12 +53,21 @@ impl<W: Weight> OneShot<'_, W> {
 
 /// How many weights are positive and too small for any sum to overflow, and how many are zero.
 #[inline(always)]
-fn tally(weights: &[impl Weight], scale: Scale) -> (usize, usize) {
-    let (zero, greatest) = (scale.zero(), if scale == Scale::Log { f64::MAX } else { 1e298 });
-    let (mut ordinary, mut zeros) = (0, 0);
-    for weight in weights.iter().map(Weight::to_f64) {
-        ordinary += usize::from((weight > zero) & (weight <= greatest));
-        zeros += usize::from(weight == zero);
+fn tally<W: Weight>(weights: &[W], scale: Scale) -> (usize, usize) {
+    // With constant bounds that fit it, `f32` is compared as it is, at twice the speed.
+    match (scale, size_of::<W>() <= size_of::<f32>()) {
+        (Scale::Plain, true) => tally_between(weights, 0.0, f32::MAX.into()),
+        (Scale::Plain, false) => tally_between(weights, 0.0, 1e298),
+        (Scale::Log, _) => tally_between(weights, f64::NEG_INFINITY, f64::INFINITY),
     }
-    (ordinary, zeros)
+}
+
+#[inline(always)]
+fn tally_between(weights: &[impl Weight], zero: f64, end: f64) -> (usize, usize) {
+    let (mut ordinary, mut zeros) = (0u32, 0u32);
+    for weight in weights.iter().map(Weight::to_f64) {
+        ordinary += u32::from((weight > zero) & (weight < end));
+        zeros += u32::from(weight == zero);
+    }
+    (ordinary as usize, zeros as usize)
 }

@@ -47,6 +47,19 @@ pub fn from_vec<'py, T: Element>(
     if shape.len() == 1 { Ok(array) } else { array.call_method1("reshape", (shape,)) }
 }
 
+/// A C-contiguous copy with the dtype of `T`.
+pub fn converted<'py, T: Element>(array: &Array<'py>) -> PyResult<Bound<'py, PyAny>> {
+    let (py, dtype) = (array.py(), T::get_dtype(array.py()).into_dtype_ptr());
+    // SAFETY: NumPy takes over the reference to `dtype`, and returns a new array or null with an
+    // exception set.
+    unsafe {
+        Bound::from_owned_ptr_or_err(
+            py,
+            PY_ARRAY_API.PyArray_CastToType(py, array.as_array_ptr(), dtype, 0),
+        )
+    }
+}
+
 pub fn read_only(array: Bound<PyAny>) -> PyResult<Bound<PyAny>> {
     array.call_method1("setflags", (false,)).map(|_| array)
 }

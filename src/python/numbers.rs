@@ -3,14 +3,15 @@
 
 use std::ops::RangeInclusive;
 
-use numpy::PyUntypedArray;
 use numpy::prelude::*;
+use numpy::{Element, PyUntypedArray};
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
 
 use super::arguments::{Shape, count};
-use super::array::{as_slice, changed};
+use super::array::{self, as_slice, changed};
 use super::interpreter::{helper, known};
+use crate::grid::MOST_OUTCOMES;
 use crate::memory::{collect, with_capacity};
 use crate::weights::Weight;
 
@@ -44,10 +45,16 @@ pub(super) use with_reals;
 impl<'py> Numbers<'py, f64> {
     /// The numbers, if they need no more than a glance and have so many dimensions.
     pub fn plain(object: &Bound<'py, PyAny>, dimensions: RangeInclusive<usize>) -> Option<Self> {
-        let numbers = Self::in_place(object).filter(|numbers| numbers.reals().is_ok());
-        numbers
-            .or_else(|| Self::nested(object, real))
-            .filter(|n| dimensions.contains(&n.shape.len()))
+        let has_dimensions = |numbers: &Self| dimensions.contains(&numbers.shape.len());
+        let Some(numbers) = Self::in_place(object) else {
+            return Self::nested(object, real).filter(has_dimensions);
+        };
+        match (has_dimensions(&numbers).then_some(numbers)?, dtype_of(object)?) {
+            (numbers, _) if numbers.reals().is_ok() => Some(numbers),
+            (numbers, (b'f', ..=4)) => numbers.converted::<f32>(),
+            (numbers, (b'b' | b'i' | b'u' | b'f', ..=8)) => numbers.converted::<f64>(),
+            _ => None,
+        }
     }
 
     pub fn to_f64(&self) -> PyResult<Vec<f64>> {
@@ -73,14 +80,12 @@ impl<'py> Numbers<'py, i64> {
     }
 
     pub fn plain_integers(object: &Bound<'py, PyAny>) -> Option<Self> {
-        let Some(mut integers) = Self::in_place(object) else {
-            return Self::nested(object, integer);
-        };
-        if as_slice::<i64>(object).is_none() {
-            integers.copy = collect(as_slice::<i32>(object)?.iter().map(|&id| id.into())).ok()?;
-            integers.array = None;
+        let Some(integers) = Self::in_place(object) else { return Self::nested(object, integer) };
+        match dtype_of(object)? {
+            _ if as_slice::<i64>(object).is_some() => Some(integers),
+            (b'i', _) | (b'u', ..8) => integers.converted::<i64>(),
+            _ => None,
         }
-        Some(integers)
     }
 
     pub fn integers(&self) -> PyResult<&[i64]> {
@@ -107,6 +112,13 @@ impl<'py, T> Numbers<'py, T> {
         Some(Self { shape, copy: Vec::new(), array: Some(object.clone()) })
     }
 
+    /// NumPy's contiguous copy as `U`, unless a row is too long to be worth copying.
+    fn converted<U: Element>(self) -> Option<Self> {
+        let array =
+            self.array.filter(|_| self.shape.last().is_none_or(|&len| len <= MOST_OUTCOMES))?;
+        Self::in_place(&array::converted::<U>(array.cast().ok()?).ok()?)
+    }
+
     /// One number, or lists and tuples of them, equally long at each depth.
     fn nested(object: &Bound<PyAny>, read: impl Fn(&Bound<PyAny>) -> Option<T>) -> Option<Self> {
         let (mut shape, mut first) = (Shape::new(), object.clone());
@@ -123,6 +135,12 @@ impl<'py, T> Numbers<'py, T> {
         flatten(object, &shape, &read, &mut copy)?;
         (copy.len() == count(&shape)).then_some(Self { shape, copy, array: None })
     }
+}
+
+/// An array's kind and item size.
+fn dtype_of(array: &Bound<PyAny>) -> Option<(u8, usize)> {
+    let dtype = array.cast::<PyUntypedArray>().ok()?.dtype();
+    Some((dtype.kind(), dtype.itemsize()))
 }
 
 fn is_list_or_tuple(object: &Bound<PyAny>) -> bool {
