@@ -87,8 +87,13 @@ def exclusions(
         if exclude.ndim != 2 or exclude.shape[1] != count:
             raise ValueError(f"exclude must have shape (m, {count}), not {tuple(exclude.shape)}")
         values, indptr, indices = compress(exclude)
-        if not values.all():
-            indices, indptr = indices[values != 0], np.r_[0, np.cumsum(values != 0)][indptr]
+        if not (values > 0).all():
+            # Stored entries may be zero, or cancel each other.
+            starts = np.arange(len(indptr)) * count
+            cells = np.repeat(starts[:-1], np.diff(indptr)) + indices
+            cells, of_entry = np.unique(cells, return_inverse=True)
+            cells = cells[np.bincount(of_entry, values) != 0]
+            indices, indptr = cells % count, np.searchsorted(cells, starts)
         return packed(indices, np.int32 if indices.itemsize == 4 else np.int64), packed(
             indptr, "i8"
         )

@@ -10,11 +10,11 @@ use crate::weights::line::Line;
 /// A power of two that takes a total to between 2^125 and 2^126. It can be past `f64::MAX`, so it
 /// is kept as two factors.
 #[derive(Clone, Copy)]
-pub struct Unit([f64; 2]);
+struct Unit([f64; 2]);
 
 impl Unit {
     /// `total` is positive.
-    pub fn of(total: f64) -> Self {
+    fn of(total: f64) -> Self {
         let exponent = match total.to_bits() >> 52 {
             0 => total.to_bits().max(1).ilog2() as i64 - 1074,
             biased => biased as i64 - 1023,
@@ -23,22 +23,16 @@ impl Unit {
         Self([half, power - half].map(|power| f64::from_bits(((power + 1023) as u64) << 52)))
     }
 
-    /// The whole units in `weight`.
-    #[inline]
-    pub fn count(self, weight: f64) -> u128 {
-        (weight * self.0[0] * self.0[1]) as u128
-    }
-
     /// The tickets of an item of the tree.
     #[inline]
     fn width(self, level: usize, item: f64) -> u128 {
-        let units = self.count(item);
+        let units = (item * self.0[0] * self.0[1]) as u128;
         units + level as u128 * (units >> 50)
     }
 }
 
 /// `floor(a * b / 2^128)`.
-pub fn multiply_high(a: u128, b: u128) -> u128 {
+fn multiply_high(a: u128, b: u128) -> u128 {
     let halves = |number: u128| (number >> 64, u128::from(number as u64));
     let ((a_high, a_low), (b_high, b_low)) = (halves(a), halves(b));
     let (carry, middle) = halves(a_high * b_low + ((a_low * b_low) >> 64));
@@ -107,20 +101,26 @@ mod tests {
         })
     }
 
-    /// Each outcome owns an unbroken span of bits that is in proportion to its weight.
     #[test]
     fn the_bits_of_each_outcome_are_in_proportion_to_its_weight() {
         for tree in trees().filter(|tree| tree.len <= 513) {
             for (number, &weight) in (0..).zip(tree.weights()) {
                 let (first, share) = (first_bits(&tree, number), weight / tree.total);
-                let span = |factor: f64| (share * factor * 2f64.powi(128)) as u128;
-                let inside = span(1.0 - 8e-15).saturating_sub(64);
-                let past = first.saturating_add(span(1.0 + 1e-15)).saturating_add(64);
-                if share > 1e-14 {
-                    assert_eq!(exactly(&tree, first + inside), Some(number), "{share}");
-                }
-                assert!(past == u128::MAX || exactly(&tree, past) != Some(number));
                 assert!(weight > 0.0 || exactly(&tree, first) != Some(number));
+                if share < 1e-13 {
+                    continue;
+                }
+                let inside = first + (share * 2f64.powi(127)) as u128;
+                let reach = |step: fn(u128, u128) -> Option<u128>| {
+                    (0..128).rev().fold(inside, |bits, bit| {
+                        let further = step(bits, 1 << bit);
+                        further.filter(|&bits| exactly(&tree, bits) == Some(number)).unwrap_or(bits)
+                    })
+                };
+                let span = (reach(u128::checked_add) - reach(u128::checked_sub)) as f64;
+                // The spare room is left out, and is the same share for every outcome.
+                let widening = 1.0 + tree.height as f64 * 2f64.powi(-50);
+                assert!((span * widening / 2f64.powi(128) / share - 1.0).abs() < 5e-16);
             }
         }
     }

@@ -1,6 +1,5 @@
 //! The inverse of the cumulative distribution.
 
-use super::exact::{Unit, multiply_high};
 use super::pool::BATCH;
 use super::{Tree, UNSURE};
 use crate::cpu::vectorised;
@@ -33,32 +32,39 @@ impl Tree {
                 interrupt::check()?;
             }
         }
-        self.settle(&mut ties, out);
-        Ok(())
+        self.settle(&mut ties, out)
     }
 
     /// Answers for the numbers that lie too near a boundary. The tree's sums are rounded, so this
     /// adds up the weights themselves, in one sweep for all.
-    fn settle(&self, ties: &mut [(f64, usize)], mut out: Output) {
+    fn settle(&self, ties: &mut [(f64, usize)], mut out: Output) -> Result<()> {
         ties.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        let (weights, unit) = (self.weights(), Unit::of(self.total));
-        let units = |weight: f64| unit.count(weight).max(u128::from(weight > 0.0));
+        let (weights, mut total) = (self.weights(), ExactSum::ZERO);
         // The two ends are asked for often, and need no sums.
-        let (mut total, mut last) = (None, None);
-        let (mut outcome, mut start) = (self.outermost(false), 0);
-        for &mut (u, place) in ties {
-            if u == 1.0 {
-                outcome = *last.get_or_insert_with(|| self.outermost(true));
-            } else if u > 0.0 {
-                let total = *total.get_or_insert_with(|| weights.iter().copied().map(units).sum());
-                let ticket = multiply_high((u * 2f64.powi(128)) as u128, total);
-                while start + units(weights[outcome]) <= ticket {
-                    start += units(weights[outcome]);
-                    outcome += 1;
-                }
+        if ties.iter().any(|&(u, _)| 0.0 < u && u < 1.0) {
+            for weights in weights.chunks(1 << 16) {
+                interrupt::check()?;
+                weights.iter().for_each(|&weight| total.add(weight));
             }
-            out.set(place, outcome as u32);
         }
+        let limbs = total.0.iter().rposition(|&limb| limb > 0).map_or(0, |top| top + 1);
+        // The outcomes before `next` end at `end`.
+        let (mut next, mut end) = (0, ExactSum::ZERO);
+        for &mut (u, place) in ties {
+            if u == 0.0 || u == 1.0 {
+                out.set(place, self.outermost(u == 1.0) as u32);
+                continue;
+            }
+            let target = total.times(u);
+            while next < weights.len()
+                && end.0[..limbs].iter().rev().le(target.0[..limbs].iter().rev())
+            {
+                end.add(weights[next]);
+                next += 1;
+            }
+            out.set(place, next as u32 - 1);
+        }
+        Ok(())
     }
 
     /// The first or the last outcome whose weight is positive.
@@ -69,4 +75,43 @@ impl Tree {
             8 * number + if is_last { positive.next_back() } else { positive.next() }.unwrap_or(0)
         })
     }
+}
+
+/// A whole number of the least `f64`, 2^-1074, in limbs from the lowest. Any sum of weights fits.
+struct ExactSum([u64; 35]);
+
+impl ExactSum {
+    const ZERO: Self = Self([0; 35]);
+
+    #[inline]
+    fn add(&mut self, weight: f64) {
+        let (digits, power) = split(weight);
+        let (mut limb, mut rest) = (power / 64, u128::from(digits) << (power % 64));
+        while rest > 0 {
+            rest += u128::from(self.0[limb]);
+            (self.0[limb], limb, rest) = (rest as u64, limb + 1, rest >> 64);
+        }
+    }
+
+    /// `floor(self * u)`, for `u` below 1.
+    fn times(&self, u: f64) -> Self {
+        let ((digits, power), mut carry) = (split(u), 0);
+        let product = self.0.map(|limb| {
+            carry = (carry >> 64) + u128::from(limb) * u128::from(digits);
+            carry as u64
+        });
+        let (shift, limb) =
+            (1074 - power, |limb| product.get(limb).map_or(0, |&l: &u64| u128::from(l)));
+        Self(std::array::from_fn(|place| {
+            let lowest = place + shift / 64;
+            ((limb(lowest + 1) << 64 | limb(lowest)) >> (shift % 64)) as u64
+        }))
+    }
+}
+
+/// A number that is not negative, as `digits * 2^(power - 1074)`.
+#[inline]
+fn split(number: f64) -> (u64, usize) {
+    let power = ((number.to_bits() >> 52) as usize).saturating_sub(1);
+    (number.to_bits() - ((power as u64) << 52), power)
 }
