@@ -1,13 +1,20 @@
+import copy
 import io
+import json
+import multiprocessing
+import pickle
+import re
 import tracemalloc
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from aliastable.torch import WeightedSampler
 from reference import assert_fits
-from torch.utils.data import DataLoader
+from torch.utils.data import BatchSampler, DataLoader
 from torchdata.stateful_dataloader import StatefulDataLoader
 
 WEIGHTS = torch.arange(100.0)
@@ -36,6 +43,29 @@ def test_an_epoch_is_python_ints_that_fit_the_weights():
     draws = list(sampler(100_000))
     assert set(map(type, draws)) == {int}
     assert_fits(np.bincount(draws), (WEIGHTS / WEIGHTS.sum()).numpy())
+
+
+def test_seeded_epochs_are_those_of_version_0_1():
+    assert epochs(8) == [
+        [70, 56, 80, 80, 83, 34, 36, 96],
+        [68, 99, 76, 68, 54, 77, 88, 45],
+        [85, 19, 74, 75, 55, 62, 52, 12],
+    ]
+    long = sampler(40_000, rank=2, world_size=3)
+    long.set_epoch(5)
+    draws = list(long)
+    assert (len(draws), sum(draws), draws[-4:]) == (13334, 883941, [65, 87, 53, 70])
+    torch.manual_seed(3)
+    assert list(sampler(8, seed=None)) == [77, 87, 92, 42, 46, 75, 41, 58]
+
+
+def test_a_state_from_version_0_1_loads():
+    state = {"seed": 1, "epoch": 2, "consumed": 3, "finished": False, "length": 8, "world_size": 1}
+    one = sampler(8, seed=99)
+    one.load_state_dict(state)
+    assert list(one) == [75, 55, 62, 52, 12]
+    with pytest.raises(ValueError, match="replacement"):
+        sampler(8, replacement=False).load_state_dict(state)
 
 
 def test_which_epoch_a_pass_uses():
@@ -175,6 +205,11 @@ def test_an_epoch_is_never_held_whole():
         ({"count": 5.0}, TypeError, "num_samples"),
         ({"seed": -1}, ValueError, "seed"),
         ({"seed": None, "rank": 0, "world_size": 2}, ValueError, "seed"),
+        ({"generator": torch.Generator()}, ValueError, "seed or generator"),
+        ({"seed": None, "generator": 5}, TypeError, "generator"),
+        ({"replacement": 0}, TypeError, "replacement"),
+        ({"count": 100, "replacement": False}, ValueError, "only 99 weights are positive"),
+        ({"count": 1, "replacement": False, "rank": 0, "world_size": 2}, ValueError, "world_size"),
         ({"world_size": 2}, ValueError, "rank"),
         ({"rank": 2, "world_size": 2}, ValueError, "rank"),
     ],
@@ -194,3 +229,195 @@ def test_states_that_do_not_fit_are_refused():
         sampler().state_dict(consumed=1)
     with pytest.raises(ValueError, match="world_size"):
         sampler(100, rank=0, world_size=2).load_state_dict(sampler(50).state_dict())
+
+
+@pytest.mark.parametrize(
+    ("other", "message"),
+    [
+        ({"weights": [1, 2, 3]}, "num_weights 3, not 100"),
+        ({"rank": 0, "world_size": 2}, "world_size 2, not 1.*pass rank and world_size"),
+        ({"replacement": False}, "replacement False, not True"),
+        ({"num_samples": 60}, "length 60, not 50"),
+    ],
+)
+def test_a_refused_state_names_what_differs(other, message):
+    state = WeightedSampler(
+        **{"weights": WEIGHTS, "num_samples": 50, "seed": 1} | other
+    ).state_dict()
+    with pytest.raises(ValueError, match=message):
+        sampler().load_state_dict(state)
+
+
+@pytest.mark.parametrize("count", [8, 64])
+def test_set_epoch_may_follow_iter(count):
+    before, after = sampler(count), sampler(count)
+    batches = iter(DataLoader(range(100), 4, sampler=before, num_workers=1))
+    before.set_epoch(0)
+    head = items(islice(batches, 1))
+    after.load_state_dict(before.state_dict(consumed=4))
+    assert [head + list(after), list(after)] == epochs(count, 2)
+
+
+def test_a_pass_named_after_it_began_counts_as_used():
+    one = sampler(64)
+    batches = iter(DataLoader(range(100), 4, sampler=one, num_workers=1))
+    one.set_epoch(0)
+    head = items(islice(batches, 5))
+    assert one.state_dict()["consumed"] >= 20
+    assert [head + items(batches), list(one)] == epochs(64, 2)
+
+
+@pytest.mark.filterwarnings("ignore:.*set_vital.*")
+@pytest.mark.parametrize("workers", [0, 1])
+def test_torchs_batch_sampler_resumes_once_told_the_epoch(workers):
+    def loader(epoch):
+        one = sampler()
+        one.set_epoch(epoch)
+        batches = BatchSampler(one, 4, drop_last=False)
+        return StatefulDataLoader(range(100), batch_sampler=batches, num_workers=workers)
+
+    before, after = loader(1), loader(1)
+    head = items(islice(before, 5))
+    after.load_state_dict(before.state_dict())
+    assert [head + items(after), items(after)] == epochs(50)[1:]
+
+
+@pytest.mark.filterwarnings("ignore:.*set_vital.*")
+@pytest.mark.parametrize("batches", [3, None], ids=["last batch", "after the loop"])
+@pytest.mark.parametrize("count", [12, 14])
+def test_the_epoch_set_after_loading_a_used_up_one_is_neither_empty_nor_skipped(batches, count):
+    before, after = (
+        StatefulDataLoader(range(100), 4, sampler=sampler(count), num_workers=1, drop_last=True)
+        for _ in "ab"
+    )
+    items(islice(iter(before), batches))
+    after.load_state_dict(before.state_dict())
+    after.sampler.set_epoch(1)
+    assert items(after) == epochs(count)[1][:12]
+
+
+def test_a_generator_gives_one_seed():
+    generator, twin = (torch.Generator().manual_seed(5) for _ in "ab")
+    one = WeightedSampler(WEIGHTS, 50, True, generator)
+    seed = int(torch.randint(2**63 - 1, (), generator=twin))
+    assert [list(one), list(one)] == epochs(50, 2, seed=seed)
+    assert generator.get_state().equal(twin.get_state())
+
+
+@pytest.mark.parametrize("replacement", [True, False])
+def test_assignment_takes_effect_at_the_next_pass(replacement):
+    one = sampler(replacement=replacement)
+    running = iter(one)
+    head = [next(running)]
+    one.num_samples = 3
+    one.weights = [0, 1, 2, 3]
+    assert (len(one), one.num_samples, one.weights.tolist()) == (3, 3, [0, 1, 2, 3])
+    assert head + list(running) == list(sampler(replacement=replacement))
+    fresh = WeightedSampler([0, 1, 2, 3], 3, replacement, seed=1)
+    fresh.load_state_dict(one.state_dict())
+    assert list(one) == list(fresh)
+
+
+def test_a_long_pass_keeps_the_weights_that_it_began_with():
+    one = sampler(40_000)
+    running = iter(one)
+    head = [next(running)]
+    one.weights, one.num_samples = [1], 5
+    assert one.state_dict()["length"] == 40_000
+    assert head + list(running) == list(sampler(40_000))
+    assert list(one) == [0] * 5
+
+
+def test_a_refused_assignment_changes_nothing():
+    one = sampler(replacement=False)
+    for name, value in [("weights", [1, 2]), ("weights", [-1] * 100), ("num_samples", 100)]:
+        with pytest.raises(ValueError, match=r"positive|negative"):
+            setattr(one, name, value)
+    assert list(one) == list(sampler(replacement=False))
+
+
+def test_changes_that_would_be_ignored_raise():
+    given = np.ones(3)
+    one = WeightedSampler(given, 5)
+    given[0] = 7
+    for each in (one, copy.deepcopy(one)):
+        with pytest.raises(ValueError, match="read-only"):
+            each.weights[0] = 2
+        with pytest.raises(ValueError, match="read-only"):
+            each.weights *= 2
+        assert each.weights.tolist() == [1, 1, 1]
+    for name in ("replacement", "generator"):
+        with pytest.raises(AttributeError, match=name):
+            setattr(one, name, None)
+
+
+@pytest.mark.parametrize("replacement", [True, False])
+def test_a_ranks_sampler_pickles(replacement):
+    one = sampler(replacement=replacement, rank=1, world_size=2)
+    list(one)
+    twin = pickle.loads(pickle.dumps(one))
+    assert type(twin) is WeightedSampler
+    assert list(twin) == list(one)
+
+
+@pytest.mark.parametrize(("count", "world_size"), [(99, 1), (100, 3), (50, 4)])
+def test_without_replacement_no_index_comes_twice_over_all_ranks(count, world_size):
+    ranks = [
+        sampler(count, replacement=False, rank=rank, world_size=world_size)
+        for rank in range(world_size)
+    ]
+    assert {len(rank) for rank in ranks} == {count // world_size}
+    first, second = (items(zip(*ranks, strict=True)) for _ in "ab")
+    assert len(set(first) - {0}) == count - count % world_size
+    assert first == list(sampler(len(first), replacement=False)) != second
+
+
+def test_without_replacement_draws_come_in_proportion_to_the_weights_left():
+    one = WeightedSampler([1, 3, 6], 2, replacement=False, seed=1)
+    pairs = [3 * first + second for first, second in (one for _ in range(3000))]
+    p = np.array([0.1, 0.3, 0.6])
+    expected = np.outer(p / (1 - p), p) * (1 - np.eye(3))
+    assert_fits(np.bincount(pairs, minlength=9), expected.ravel())
+
+
+def test_without_replacement_a_resume_neither_skips_nor_repeats():
+    options = {"replacement": False, "rank": 1, "world_size": 2}
+    before, after = sampler(**options), sampler(seed=99, **options)
+    head = list(islice(before, 7))
+    after.load_state_dict(through_a_file(before.state_dict()))
+    assert [head + list(after), list(after)] == epochs(50, 2, **options)
+
+
+@pytest.mark.parametrize("index", [[2, 0, 1], [0, 5, 9], pd.Index([2, 0, 1], dtype=object)])
+def test_a_series_whose_index_could_be_other_positions_is_refused(index):
+    with pytest.raises(ValueError, match="to_numpy"):
+        WeightedSampler(pd.Series([1, 0, 0], index), 5)
+
+
+@pytest.mark.parametrize("index", [None, [0, 1, 2], list("cab"), pd.date_range("2000", periods=3)])
+def test_any_other_series_is_read_in_order(index):
+    assert set(WeightedSampler(pd.Series([0, 0, 1], index), 5)) == {2}
+
+
+def test_the_manuals_streams_differ_by_worker_and_epoch_and_repeat_by_seed(run_python):
+    page = (Path(__file__).parents[1] / "docs/pytorch.md").read_text("utf-8")
+    recipe = re.search(r"```python\n([^`]*get_worker_info[^`]*)```", page)[1]
+    trial = """
+if __name__ == "__main__":
+    import json, multiprocessing
+
+    def two_epochs(method, persistent):
+        loader = DataLoader(
+            Negatives(), 4, num_workers=2, generator=torch.Generator().manual_seed(0),
+            multiprocessing_context=method, persistent_workers=persistent,
+        )
+        return [str(batch.tolist()) for _ in range(2) for batch in loader]
+
+    Negatives()[0]  # The parent has a stream too, which a forked worker inherits.
+    multiprocessing.set_forkserver_preload(["torch"])
+    methods = multiprocessing.get_all_start_methods()
+    print(json.dumps([[two_epochs(m, persists) for m in methods] for persists in (False, True)]))
+"""
+    for runs in json.loads(run_python(recipe + trial)):
+        assert runs == [runs[0]] * len(multiprocessing.get_all_start_methods())
+        assert len(set(runs[0])) == 4  # Two epochs of one batch from each worker.
