@@ -421,3 +421,11 @@ if __name__ == "__main__":
     for runs in json.loads(run_python(recipe + trial)):
         assert runs == [runs[0]] * len(multiprocessing.get_all_start_methods())
         assert len(set(runs[0])) == 4  # Two epochs of one batch from each worker.
+
+
+def test_samplers_pickled_by_version_1_go_on_as_they_would_have():
+    """A new one, one part-way through a pass, one after it, and one that has loaded a state."""
+    stored = (Path(__file__).parent / "data" / "sampler-version-1.pickle").read_bytes()
+    for one, state, next_passes in pickle.loads(stored):
+        assert state.items() <= one.state_dict().items()
+        assert [list(one), list(one)] == next_passes

@@ -174,6 +174,22 @@ class WeightedSampler(Sampler[int]):
         # The default would go by `__class__`.
         return object.__new__, (type(self),), self.__getstate__()
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_table" not in state:
+            vars(self).update(state)
+            return
+        # Version 1 kept a table in place of the weights, and counted one rank's draws.
+        table, ranks, saved = state["_table"], state["_world_size"], state["_pass"]
+        place = {"seed": state["_seed"], "rank": state["_rank"], "world_size": ranks}
+        WeightedSampler.__init__(self, table.probabilities, state["_length"] * ranks, **place)
+        self._source = table
+        drawn = (saved.drawn - operator.length_hint(saved.waiting)) * ranks
+        this = Pass(saved.epoch, drawn, saved.finished, loaded=not saved.begun)
+        self._schedule.load(this)
+        if saved.begun:
+            self._schedule.begin()
+            self._schedule.last = this
+
     def _ranks(self) -> tuple[int, int]:
         """The rank and the world size. The process group may start after the sampler is made."""
         group_rank, group_size = _group()
@@ -200,7 +216,7 @@ class WeightedSampler(Sampler[int]):
             )
         return num_samples // ranks
 
-    def _check_enough(self, weights: _weights.Floats, num_samples: int) -> None:
+    def _check_enough(self, weights: NDArray[np.float64], num_samples: int) -> None:
         _, ranks = self._ranks()
         wanted = self._share(num_samples, ranks) * ranks
         if not self._replacement and (positive := np.count_nonzero(weights)) < wanted:
@@ -246,6 +262,10 @@ class WeightedSampler(Sampler[int]):
             this.drawn, this.waiting = this.drawn + len(draws), iter(draws[first::step].tolist())
             yield this.waiting
         this.finished = True
+
+
+class _Pass:
+    """Stored pickles of version 1 name this class."""
 
 
 class _Items(chain[int]):
@@ -303,18 +323,18 @@ def _group() -> tuple[int | None, int]:
     return None, 1
 
 
-def _by_position(weights: Any) -> _weights.Floats:
+def _by_position(weights: Any) -> NDArray[np.float64]:
     """A copy of the weights, unless they have keys that could be meant as the dataset's."""
     if isinstance(weights, Mapping):
         raise TypeError("weights cannot be a mapping: give one for each item of the dataset")
-    values, keys = _weights.read(weights, None)
+    values, keys = _weights.read(weights, None, log=False)
     is_numbered = keys is not None and len(keys) > 0 and is_integer(keys[0])
     if is_numbered and not np.array_equal(keys, np.arange(len(values))):
         raise ValueError(
             "weights has an integer index other than 0 to n - 1: pass weights.to_numpy() if its "
             "rows are in the dataset's order, or reindex it by the dataset's positions"
         )
-    return values.copy()
+    return values.astype(np.float64)
 
 
 def _at_least(least: int, name: str, value: Any) -> int:
