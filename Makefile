@@ -29,8 +29,9 @@ lint: $(VENV)/test.group package
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml aliastable._core
 
+# With RUNS=3 for medians, and SECTIONS="urn walks" for a part.
 bench: $(VENV)/bench.group package extension
-	$(BIN)/python benches/run.py $(SECTIONS)
+	$(BIN)/python benches/run.py --runs $(or $(RUNS),1) $(SECTIONS)
 
 service: package extension
 	$(BIN)/python examples/service/main.py

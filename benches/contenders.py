@@ -73,15 +73,16 @@ def _reject(weights: Floats, greatest: float, count: int) -> Any:
     return draws
 
 
-OURS = {cls.__name__: partial(ours, cls) for cls in CLASSES}
+SCIPY, VOSE, NUMPY = "SciPy `DiscreteAliasUrn`", "`vose`", "NumPy `Generator.choice`"
+OURS = {f"`{cls.__name__}`": partial(ours, cls) for cls in CLASSES}
 PEERS = {
-    "SciPy `DiscreteAliasUrn`": lambda weights: scipy_table(weights).rvs,
-    "`vose`": lambda weights: vose.Sampler(weights, seed=1).sample,
+    SCIPY: lambda weights: scipy_table(weights).rvs,
+    VOSE: lambda weights: vose.Sampler(weights, seed=1).sample,
 }
 # Each with the draws that it is timed on, given the number of outcomes.
 SLOWER = {
-    "NumPy `Generator.choice`": (numpy_choice, lambda size: 10**6),
-    "Binary search (NumPy)": (binary_search, lambda size: 10**6),
-    "Linear search (Numba)": (linear_search, lambda size: min(10**6, 2 * 10**9 // size)),
-    "Rejection (Numba)": (rejection, lambda size: min(10**6, int(2e7 / size**0.75) + 200)),
+    NUMPY: (numpy_choice, lambda size: 10**6),
+    "Binary search (NumPy)": (binary_search, lambda size: 3 * 10**5),
+    "Linear search (Numba)": (linear_search, lambda size: min(10**6, 10**9 // size)),
+    "Rejection (Numba)": (rejection, lambda size: min(10**6, int(5e6 / size**0.75) + 100)),
 }

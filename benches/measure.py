@@ -1,20 +1,27 @@
-"""Timing contenders side by side, checking their draws, and printing the results."""
+"""The weights to time on, and timing contenders side by side."""
 
 import math
+import multiprocessing
 import time
 import timeit
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache
-from typing import Any
+from collections.abc import Callable, Mapping
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-SIZES = [5, 10**3, 10**5, 10**6, 10**7]
-SIZE_NAMES = ["5", "10^3", "10^5", "10^6", "10^7"]
+SIZES = {"5": 5, "10^3": 10**3, "10^5": 10**5, "10^6": 10**6, "10^7": 10**7}
 DRAWS = 10**7
+TURN_SECONDS = 0.04
 
+T = TypeVar("T")
 Floats = NDArray[np.float64]
+Ints = NDArray[np.integer[Any]]
+Calls = Mapping[str, Callable[[], Any]]
+# Nanoseconds, by contender.
+Times = dict[str, float]
 
 
 @cache
@@ -22,7 +29,12 @@ def zipf(size: int) -> Floats:
     return np.random.default_rng(size).permutation(np.arange(1.0, size + 1) ** -0.75)
 
 
-def race(calls: Mapping[str, Callable[[], Any]], per: int = 1, rounds: int = 5) -> dict[str, float]:
+def by_size(measure: Callable[[int], T], *names: str) -> dict[str, T]:
+    """What `measure` gives at the named `SIZES`, or at all of them."""
+    return {name: measure(SIZES[name]) for name in names or SIZES}
+
+
+def race(calls: Calls, per: int = 1, rounds: int = 3) -> Times:
     """Each call's best time, in nanoseconds for one of its `per` items.
 
     The calls take turns, so that a slow spell of the machine hits them alike. In its turn a short
@@ -31,16 +43,14 @@ def race(calls: Mapping[str, Callable[[], Any]], per: int = 1, rounds: int = 5) 
     best = dict.fromkeys(calls, math.inf)
     for _ in range(rounds):
         for name, call in calls.items():
-            turn_ends = time.perf_counter() + 0.05
+            turn_ends = time.perf_counter() + TURN_SECONDS
             while (start := time.perf_counter()) < turn_ends:
                 call()
                 best[name] = min(best[name], (time.perf_counter() - start) * 1e9 / per)
     return best
 
 
-def race_new_arrays(
-    calls: Mapping[str, Callable[[], Any]], per: int = 1, rounds: int = 5
-) -> dict[str, float]:
+def race_new_arrays(calls: Calls, per: int = 1, rounds: int = 3) -> Times:
     """As `race`, for calls that return `DRAWS` int64.
 
     Earlier work can leave the allocator with freed blocks that large, which would spare some calls
@@ -50,38 +60,15 @@ def race_new_arrays(
     return race(calls, per, rounds)
 
 
-def race_small(statements: Mapping[str, str], repeats: int, **names: Any) -> dict[str, float]:
+def race_small(statements: Mapping[str, str], repeats: int, per: int = 1, **names: Any) -> Times:
     """As `race`, for statements so short that a call around them would show."""
-    timers = {name: timeit.Timer(code, globals=names) for name, code in statements.items()}
-    return race(
-        {name: lambda t=timer: t.timeit(repeats) for name, timer in timers.items()}, repeats
-    )
+    calls = {
+        name: partial(timeit.Timer(code, globals=names).timeit, repeats)
+        for name, code in statements.items()
+    }
+    return race(calls, repeats * per, rounds=5)
 
 
-def check(name: str, weights: Floats, draws: Any) -> None:
-    """Pearson's test on 32 bins of outcomes."""
-    counts = np.bincount(np.asarray(draws, np.int64) % 32, minlength=32)
-    shares = np.bincount(np.arange(len(weights)) % 32, weights, 32) / np.sum(weights)
-    expected = shares * counts.sum()
-    if np.sum((counts - expected) ** 2 / np.maximum(expected, 1e-9)) > 100:
-        raise AssertionError(f"the draws of {name} do not fit the weights")
-
-
-def geometric_mean(values: Sequence[float]) -> float:
-    return math.prod(values) ** (1 / len(values))
-
-
-def number(value: float | str) -> str:
-    if isinstance(value, str):
-        return value
-    return f"{value:,.0f}" if value >= 99.5 else f"{value:.{1 if value >= 2.995 else 2}f}"
-
-
-def ratios(values: Iterable[float]) -> list[str]:
-    return [f"{number(value)}x" for value in values]
-
-
-def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[float | str]]) -> None:
-    print(f"\n### {title}\n")
-    for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(map(number, row)) + " |", flush=True)
+def in_fresh_process(function: Callable[..., T], *args: Any) -> T:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *args).result()

@@ -1,0 +1,100 @@
+"""Weights used once: `aliastable.sample` on float32 probabilities and logits."""
+
+import random
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import aliastable
+import numpy as np
+import torch
+from checks import check, check_and_race, check_distinct, check_rows
+from contenders import NUMPY, RNG
+from measure import Times, race
+from results import Goal, Results, duel, grid
+from scipy.special import softmax
+from torch import Tensor
+
+SHAPES = {"10^6 x 4": (10**6, 4), "10^4 x 100": (10**4, 100), "32 x 128,000": (32, 128_000)}
+MULTINOMIAL, CUMSUM = "`torch.multinomial`", "PyTorch's `cumsum` and `searchsorted`"
+OTHERS = "One row, used once"
+
+
+def search_sums(probabilities: Tensor) -> Tensor:
+    sums = probabilities.cumsum(1)
+    return torch.searchsorted(sums, torch.rand(len(sums), 1) * sums[:, -1:])
+
+
+def random_logits(*shape: int) -> Tensor:
+    return 3 * torch.randn(shape)
+
+
+def contenders(work: str, logits: Tensor, count: int, log: bool) -> dict[str, Callable[[], Any]]:
+    """Calls for `count` distinct draws a row. Given logits, the peers pay for their softmax."""
+    given = logits if log else logits.softmax(-1)
+    plain = partial(given.softmax, -1) if log else lambda: given
+    array = given.numpy()
+    calls = {
+        work: partial(aliastable.sample, given, count, log=log, replace=count == 1),
+        MULTINOMIAL: lambda: torch.multinomial(plain(), count),
+    }
+    if count == 1:
+        calls[CUMSUM] = lambda: search_sums(plain())
+    if logits.ndim == 1:
+        calls[NUMPY] = lambda: RNG.choice(
+            len(array), count, False, softmax(array) if log else array
+        )
+    return calls
+
+
+def batch(work: str, shape: tuple[int, int], count: int, log: bool) -> Times:
+    logits = random_logits(*shape)
+    calls = contenders(work, logits, count, log)
+    for name, call in calls.items():
+        draws = call()
+        check_distinct(name, count, draws)
+        check_rows(name, logits.softmax(-1), draws[:, 0])
+    return race(calls, logits.numel())
+
+
+def batches(kind: str, log: bool) -> Results:
+    work = f"One draw a row of {kind}"
+    cases = {case: batch(work, shape, 1, log) for case, shape in SHAPES.items()}
+    for peer, goal in ((MULTINOMIAL, Goal(5, 20)), (CUMSUM, Goal(1, 2))):
+        pairs = {case: {work: times[work], peer: times[peer]} for case, times in cases.items()}
+        yield from grid("One draw a row, for each entry of the batch", pairs, goal)
+    work = f"Five distinct a row of {kind}"
+    cases = {case: batch(work, shape, 5, log) for case, shape in SHAPES.items() if shape[1] >= 100}
+    yield from grid("Five distinct draws a row, for each entry of the batch", cases, Goal(4, 10))
+
+
+def long_row(kind: str, log: bool) -> Results:
+    work = f"10 distinct of 10^6 {kind}"
+    # First draws need thousands of calls, so they are checked on a shorter row.
+    short = torch.randn(1000)
+    for name, call in contenders(work, short, 10, log).items():
+        check(name, short.exp().numpy(), [int(call()[0]) for _ in range(3000)])
+    calls = contenders(work, random_logits(10**6), 10, log)
+    for name, call in calls.items():
+        check_distinct(name, 10, call())
+    yield from duel(OTHERS, race(calls), Goal(8, 20))
+
+
+def list_of_five() -> Results:
+    five = [1, 2, 5, 1, 1]
+    statements = {
+        "One draw from a list of five": "sample(five)",
+        "`random.choices`": "choices(outcomes, five)[0]",
+    }
+    names = {"sample": aliastable.sample, "choices": random.choices, "outcomes": range(5)}
+    times = check_and_race(statements, np.array(five, float), 5000, five=five, **names)
+    yield from duel(OTHERS, times, Goal(1.5, 3))
+
+
+def run() -> Results:
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+    for measure in (batches, long_row):
+        yield from measure("probabilities", log=False)
+        yield from measure("logits", log=True)
+    yield from list_of_five()
