@@ -54,12 +54,12 @@ def numba_build(indptr: Any, weights: Floats) -> tuple[Any, Any]:
 
 @numba.njit
 def numba_step(indptr: Ints, indices: Any, accept: Floats, alias: Ints, walkers: Ints) -> Ints:
-    """Gives columns, or with no `indices` positions in the row."""
+    """Gives columns, or with no `indices` the positions of the edges."""
     steps = np.empty(len(walkers), np.int64)
     for place, node in enumerate(walkers):
         edge = indptr[node] + int(np.random.random() * (indptr[node + 1] - indptr[node]))
         edge = edge if np.random.random() < accept[edge] else alias[edge]
-        steps[place] = edge - indptr[node] if indices is None else indices[edge]
+        steps[place] = edge if indices is None else indices[edge]
     return steps
 
 
@@ -85,7 +85,8 @@ def steps(graph: Any) -> Results:
         "A step that gives positions": RowTables(graph.data, indptr=indptr).sample,
         NUMBA: partial(numba_step, indptr, None, *cells),
     }
-    yield from duel(TITLE, race_steps(positions, graph[[node]].data), Goal(6, 8))
+    weights = np.r_[np.zeros(indptr[node]), graph[[node]].data]
+    yield from duel(TITLE, race_steps(positions, weights), Goal(6, 8))
 
 
 def builds(graph: Any) -> Results:
