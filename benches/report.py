@@ -14,6 +14,8 @@ LONGER_UNITS = {"s": 1e9, "ms": 1e6, "µs": 1e3}
 
 
 def number(value: float) -> str:
+    if 0 < value < 0.01:
+        return f"{value:.1g}"
     return f"{value:,.0f}" if value >= 99.5 else f"{value:.{1 if value >= 2.995 else 2}f}"
 
 
@@ -80,6 +82,7 @@ def print_report(sections: Mapping[str, Sequence[Run]]) -> None:
     print(f"## Figures\n\nMedians, and ranges wider than {WIDE:.0%}. Runs: {counts}.")
     for (title, *header), rows in tables.items():
         print_table(title, header, rows)
-    print("\n## Targets")
+    if targets:
+        print("\n## Targets")
     for section, rows in targets.items():
         print_table(section, ["Work", "Beside", "Must", "Aim", "Measured", "Meets"], rows)

@@ -45,25 +45,28 @@ def figures(values: Iterable[float], unit: str = "") -> list[Figure]:
     return [Figure(value, unit) for value in values]
 
 
-def ratio(times: Times, goal: Goal | None = None) -> float:
-    """How many times as fast as the best of the rest the first is; for an upper limit, as slow."""
+def ratio(times: Times, slow: bool = False) -> float:
+    """How many times as fast, or as slow, as the best of the rest the first is."""
     ours, *peers = times.values()
-    return ours / min(peers) if goal and goal.at_most else min(peers) / ours
+    return ours / min(peers) if slow else min(peers) / ours
 
 
 def target(cases: Mapping[str, Times], goal: Goal) -> Target:
     work, *peers = next(iter(cases.values()))
     beside = peers[0] if len(peers) == 1 else f"The faster of {' and '.join(peers)}"
-    return Target(work, beside, goal, {case: ratio(times, goal) for case, times in cases.items()})
+    ratios = {case: ratio(times, goal.at_most) for case, times in cases.items()}
+    return Target(work, beside, goal, ratios)
 
 
-def grid(title: str, cases: Mapping[str, Times], goal: Goal | None = None) -> Results:
+def grid(
+    title: str, cases: Mapping[str, Times], goal: Goal | None = None, slow: bool = False
+) -> Results:
     """A column for each case, a row for each contender with ours first, and a row of ratios."""
     header = ["", *cases]
     for name in next(iter(cases.values())):
         yield Row(title, header, [name, *figures((times[name] for times in cases.values()), "ns")])
-    label = "*Times as slow*" if goal and goal.at_most else "*Times as fast*"
-    yield Row(title, header, [label, *figures((ratio(t, goal) for t in cases.values()), "x")])
+    label = "*Times as slow*" if slow else "*Times as fast*"
+    yield Row(title, header, [label, *figures((ratio(t, slow) for t in cases.values()), "x")])
     if goal:
         yield target(cases, goal)
 

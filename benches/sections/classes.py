@@ -43,8 +43,9 @@ def slowest_shapes() -> Results:
         makers = {name: partial(Vose, weights) for name, weights in cases.items()}
         draws[case] = slowest("A draw from", race(samplers, DRAWS))
         builds[case] = slowest("Building, a weight of", race(makers, size))
+    goal = Goal(2, 1.3, at_most=True)
     for times in (draws, builds):
-        yield from grid("Shapes of weights, by outcomes", times, Goal(2, 1.3, at_most=True))
+        yield from grid("Shapes of weights, by outcomes", times, goal, slow=True)
 
 
 def draws_by_class() -> Results:

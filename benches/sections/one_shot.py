@@ -33,7 +33,6 @@ def contenders(work: str, logits: Tensor, count: int, log: bool) -> dict[str, Ca
     """Calls for `count` distinct draws a row. Given logits, the peers pay for their softmax."""
     given = logits if log else logits.softmax(-1)
     plain = partial(given.softmax, -1) if log else lambda: given
-    array = given.numpy()
     calls = {
         work: partial(aliastable.sample, given, count, log=log, replace=count == 1),
         MULTINOMIAL: lambda: torch.multinomial(plain(), count),
@@ -41,6 +40,7 @@ def contenders(work: str, logits: Tensor, count: int, log: bool) -> dict[str, Ca
     if count == 1:
         calls[CUMSUM] = lambda: search_sums(plain())
     if logits.ndim == 1:
+        array = given.numpy()
         calls[NUMPY] = lambda: RNG.choice(
             len(array), count, False, softmax(array) if log else array
         )

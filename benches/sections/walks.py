@@ -82,7 +82,7 @@ def extremes(name: str, graph: Any, count: int) -> Results:
         one_pass = partial(sum_rows, graph.indptr, graph.data, left)
         calls = {f"A step on {name}": walk, "One pass over the row": one_pass}
         cases[f"({p:g}, {q:g})"] = race(calls, len(left), rounds=2)
-    yield from grid("Walks at the extremes, by (p, q)", cases)
+    yield from grid("Walks at the extremes, by (p, q)", cases, slow=True)
 
 
 def run() -> Results:
