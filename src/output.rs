@@ -63,7 +63,11 @@ impl<'a> Output<'a> {
 
     #[inline(always)]
     pub fn len(&self) -> usize {
-        self.bytes.len() / self.width
+        // Small calls ask often enough for a division to show.
+        match self.width.is_power_of_two() {
+            true => self.bytes.len() >> self.width.trailing_zeros(),
+            false => self.bytes.len() / self.width,
+        }
     }
 
     /// Pieces of up to `len` items, each with the index of its first item.

@@ -1,5 +1,7 @@
 //! The first step of Marsaglia, Tsang and Wang's table method: write each probability in digits.
 
+use std::hint::select_unpredictable;
+
 use crate::error::Result;
 use crate::grid::Grid;
 
@@ -33,8 +35,12 @@ pub fn split(grid: Grid, masses: &mut [u64]) -> Result<Vec<Share>> {
         let mut carry = 0;
         for mass in masses {
             let leftover = if *mass < slot { *mass } else { *mass % slot };
-            let scaled = leftover * u64::from(SLOTS) + carry;
-            (*mass, carry) = (scaled / spare, scaled % spare);
+            // The division does not wait for the carry, so several are under way at once.
+            let scaled = leftover * u64::from(SLOTS);
+            carry += scaled % spare;
+            let is_whole = carry >= spare;
+            carry -= select_unpredictable(is_whole, spare, 0);
+            *mass = scaled / spare + u64::from(is_whole);
         }
     }
     Ok(shares)

@@ -23,7 +23,7 @@ use crate::interrupt;
 use crate::memory::collect;
 use crate::output::Output;
 use crate::stream::{Block, Cursor};
-use crate::tree::{Pool, Tree};
+use crate::tree::Tree;
 use crate::weights::Scale;
 
 /// The walkers that move together.
@@ -303,6 +303,6 @@ fn weigh(rows: &Rows, bias: Bias, walker: &Walker, at: Cursor) -> Result<u32> {
             }
     }))?;
     let (tree, position) = (Tree::new(&weights, Scale::Plain)?, at.skip(walker.place).position);
-    let column = Pool::new(&tree).draw_one(at.key, position, 2 * u64::from(walker.tries));
+    let column = tree.draw(at.key, position, 2 * u64::from(walker.tries));
     Ok(entries.index(current.first + column as usize))
 }

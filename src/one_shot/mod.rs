@@ -12,7 +12,7 @@ use crate::output::{Integer, Output, Range};
 use crate::sampler::{self, Sampler};
 use crate::stream::{Cursor, Source};
 use crate::threads::{self, Limit};
-use crate::tree::{Dealer, Pool, Stock, Tree};
+use crate::tree::{Dealer, Stock, Tree};
 use crate::weights::{Scale, Weight};
 
 /// Rows of weights, borrowed for a few draws from each. No table is kept.
@@ -181,7 +181,7 @@ impl<W: Weight> Draws<'_, W> {
         mut out: Output,
     ) -> Result<()> {
         if out.len() == 1 {
-            out.set(0, Pool::new(tree).draw_one(at.key, at.position, 0));
+            out.set(0, tree.draw(at.key, at.position, 0));
             return Ok(());
         }
         let stock = Stock::new(tree, 0, 0)?;

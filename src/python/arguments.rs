@@ -79,7 +79,7 @@ pub fn length(length: &Bound<PyAny>) -> PyResult<usize> {
 }
 
 /// Appends the argument `size` to `shape`.
-#[inline]
+#[inline(always)]
 pub fn push_size(shape: &mut Shape, size: &Bound<PyAny>) -> PyResult<()> {
     if size.is_instance_of::<PyTuple>() || size.is_instance_of::<PyList>() {
         size.try_iter()?.try_for_each(|item| length(&item?).map(|length| shape.push(length)))?;

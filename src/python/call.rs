@@ -36,7 +36,7 @@ pub struct Call<'a, 'py> {
 }
 
 impl<'a, 'py> Call<'a, 'py> {
-    #[inline]
+    #[inline(always)]
     pub fn new(
         py: Python<'py>,
         rng: Argument<'a, 'py>,
@@ -61,12 +61,12 @@ impl<'a, 'py> Call<'a, 'py> {
     }
 
     /// The same call for a sampler that brings its own bits, and needs them in order.
-    pub fn without_positions(self) -> Self {
-        Self { rng: None, limit: threads::ONE, ..self }
+    pub fn without_positions(&self) -> Self {
+        Self { rng: None, limit: threads::ONE, dtype: self.dtype.clone(), ..*self }
     }
 
     /// The result's shape, which begins with `leading`. `None` if nothing asks for an array.
-    #[inline]
+    #[inline(always)]
     pub fn shape(&self, leading: &[usize], size: Argument) -> PyResult<Option<Shape>> {
         let mut shape = Shape::from_slice(leading);
         match (size, self.out) {
@@ -88,7 +88,7 @@ impl<'a, 'py> Call<'a, 'py> {
     }
 
     /// Checks that the sampler's draws fit the result's dtype.
-    #[inline]
+    #[inline(always)]
     fn check(&self, sampler: &dyn Sampler) -> crate::Result<()> {
         let range = |dtype: &Bound<PyArrayDescr>| (dtype.itemsize(), dtype.kind() == b'i');
         let (bytes, signed) = self.dtype.as_ref().map_or((8, true), range);
@@ -96,8 +96,11 @@ impl<'a, 'py> Call<'a, 'py> {
     }
 
     /// Makes the draws: an array of this shape, or else one.
-    #[inline]
-    pub fn run(self, sampler: &dyn Sampler, shape: Option<Shape>) -> PyResult<Bound<'py, PyAny>> {
+    pub fn run(
+        &self,
+        sampler: &dyn Sampler,
+        shape: Option<&[usize]>,
+    ) -> PyResult<Bound<'py, PyAny>> {
         self.check(sampler)?;
         match (shape, self.labels) {
             (None, labels) => {
@@ -108,12 +111,12 @@ impl<'a, 'py> Call<'a, 'py> {
                     |_| label(self.py, labels, draw[0] as usize),
                 )
             }
-            (Some(shape), None) => self.indices(sampler, &shape),
-            (Some(shape), Some(labels)) => self.choices(sampler, &shape, labels),
+            (Some(shape), None) => self.indices(sampler, shape),
+            (Some(shape), Some(labels)) => self.choices(sampler, shape, labels),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn indices(&self, sampler: &dyn Sampler, shape: &[usize]) -> PyResult<Bound<'py, PyAny>> {
         let dtype = self.dtype.clone().unwrap_or_else(|| numpy::dtype::<i64>(self.py));
         let is_swapped = dtype.is_native_byteorder() == Some(false);
@@ -169,7 +172,7 @@ impl<'a, 'py> Call<'a, 'py> {
         Ok(result.array().clone().into_any())
     }
 
-    #[inline]
+    #[inline(always)]
     fn fill_array(&self, sampler: &dyn Sampler, result: &Array, fill: &Fill) -> PyResult<()> {
         // SAFETY: the array is new, or it is `out` and the sampler's inputs are apart from it.
         let out = unsafe { array::as_output(result) }.ok_or_else(array::changed)?;
@@ -182,12 +185,12 @@ impl<'a, 'py> Call<'a, 'py> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn fill(&self, sampler: &dyn Sampler, out: Output, fill: &Fill) -> PyResult<()> {
         with_positions(self.rng, out.len(), |at| self.spread(sampler, at, out, fill))
     }
 
-    #[inline]
+    #[inline(always)]
     fn spread(&self, sampler: &dyn Sampler, at: Cursor, out: Output, fill: &Fill) -> PyResult<()> {
         let (work, limit) = (sampler.work(out.len()), self.limit);
         Ok(detach_if_long(self.py, work, || spread(sampler, at, out, limit, fill))?)

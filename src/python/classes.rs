@@ -34,6 +34,7 @@ impl PyTable {
         Self { _guard: GuardOnDrop, table, labels, probabilities: Cached::default() }
     }
 
+    #[inline]
     fn build<'py>(
         method: Method,
         weights: &Bound<'py, PyAny>,

@@ -1,13 +1,17 @@
 //! A table's draws from any form of `rng`: many, one, or an endless iterator.
 
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
+
 use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
 
-use super::arguments::{Argument, Shape, count};
+use super::arguments::{Argument, count};
 use super::bit_source::PyBitSource;
 use super::call::Call;
 use super::exit::GuardOnDrop;
+use super::fork;
+use super::interpreter::known;
 use super::labels::{Labels, label};
 use super::rng::with_thread_stream;
 use super::stream::PyStream;
@@ -16,14 +20,14 @@ use crate::table::Table;
 /// [`Call::run`] for a table, which alone can also draw from a `BitSource`.
 #[inline]
 pub fn many<'py>(
-    call: Call<'_, 'py>,
+    call: &Call<'_, 'py>,
     table: &Table,
-    shape: Option<Shape>,
+    shape: Option<&[usize]>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let Some(Ok(source)) = call.rng.map(Bound::cast_exact::<PyBitSource>) else {
         return call.run(table, shape);
     };
-    let draws = source.get().draws(source.py(), table, shape.as_deref().map_or(1, count))?;
+    let draws = source.get().draws(source.py(), table, shape.map_or(1, count))?;
     call.without_positions().run(&draws, shape)
 }
 
@@ -59,16 +63,57 @@ fn one_otherwise<'py>(
     labels: Option<&Labels>,
     rng: Argument<'_, 'py>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    many(Call::new(py, rng, None, None, None)?.with_labels(labels), table, None)
+    many(&Call::new(py, rng, None, None, None)?.with_labels(labels), table, None)
 }
 
 #[pyclass(name = "_Draws", module = "aliastable._core", frozen)]
 pub struct Draws {
-    pub _guard: GuardOnDrop,
-    pub table: Table,
-    pub labels: Option<Labels>,
+    _guard: GuardOnDrop,
+    table: Table,
+    labels: Option<Labels>,
     /// A `Stream` or a `BitSource`. Each item moves it on by one, so nothing is drawn ahead.
-    pub rng: Option<Py<PyAny>>,
+    rng: Option<Py<PyAny>>,
+    ahead: Option<Box<Ahead>>,
+}
+
+/// Unseeded draws, made in bulk before they are asked for. Only the GIL keeps threads apart here,
+/// since a lock would cost more than a draw.
+struct Ahead {
+    draws: [AtomicU32; AHEAD],
+    next: AtomicUsize,
+    /// A forked child must not hand out its parent's draws.
+    made_at: AtomicU64,
+}
+
+const AHEAD: usize = 512;
+
+impl Draws {
+    pub fn new(table: Table, labels: Option<Labels>, rng: Option<Py<PyAny>>) -> Self {
+        let ahead = (rng.is_none() && known().has_gil).then(|| {
+            let draws = [const { AtomicU32::new(0) }; AHEAD];
+            Box::new(Ahead { draws, next: AHEAD.into(), made_at: 0.into() })
+        });
+        Self { _guard: GuardOnDrop, table, labels, rng, ahead }
+    }
+
+    /// The next item, if it has been drawn already.
+    #[inline(always)]
+    pub fn next_ahead<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyAny>> {
+        let ahead = self.ahead.as_ref().filter(|a| a.made_at.load(Relaxed) == fork::count())?;
+        let next = ahead.next.load(Relaxed);
+        let outcome = ahead.draws.get(next)?.load(Relaxed);
+        ahead.next.store(next + 1, Relaxed);
+        label(py, self.labels.as_ref(), outcome as usize).ok()
+    }
+
+    fn draw_ahead(&self, ahead: &Ahead) -> PyResult<()> {
+        let mut draws = [0u32; AHEAD];
+        with_thread_stream(|stream| self.table.fill(stream, &mut draws))??;
+        ahead.draws.iter().zip(draws).for_each(|(place, draw)| place.store(draw, Relaxed));
+        ahead.next.store(0, Relaxed);
+        ahead.made_at.store(fork::count(), Relaxed);
+        Ok(())
+    }
 }
 
 #[pymethods]
@@ -78,6 +123,10 @@ impl Draws {
     }
 
     fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        if let Some(item) = self.next_ahead(py) {
+            return Ok(item);
+        }
+        self.ahead.as_ref().map(|ahead| self.draw_ahead(ahead)).transpose()?;
         let draw =
             one(py, &self.table, self.labels.as_ref(), self.rng.as_ref().map(|r| r.bind(py)));
         // As in a generator, since passing it on would end the caller's loop without a word.

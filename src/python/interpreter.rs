@@ -58,6 +58,7 @@ pub struct Known {
     pub generator_class: Py<PyAny>,
     pub bit_generator_class: Py<PyAny>,
     pub integer_class: Py<PyAny>,
+    pub has_gil: bool,
 }
 
 static KNOWN: OnceLock<Known> = OnceLock::new();
@@ -80,6 +81,7 @@ pub fn look_up_known(py: Python) -> PyResult<()> {
         generator_class: class("numpy.random", "Generator")?,
         bit_generator_class: class("numpy.random", "BitGenerator")?,
         integer_class: class("numpy", "integer")?,
+        has_gil: !Python::version_str().contains("free-threading"),
     });
     // These two also set something up on first use.
     numpy::PyArrayDescrMethods::itemsize(&numpy::dtype::<i64>(py));

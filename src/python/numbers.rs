@@ -44,6 +44,7 @@ pub(super) use with_reals;
 
 impl<'py> Numbers<'py, f64> {
     /// The numbers, if they need no more than a glance and have so many dimensions.
+    #[inline(always)]
     pub fn plain(object: &Bound<'py, PyAny>, dimensions: RangeInclusive<usize>) -> Option<Self> {
         let has_dimensions = |numbers: &Self| dimensions.contains(&numbers.shape.len());
         let Some(numbers) = Self::in_place(object) else {
@@ -61,6 +62,7 @@ impl<'py> Numbers<'py, f64> {
         Ok(with_reals!(self.reals()?, reals => collect(reals.iter().map(Weight::to_f64)))?)
     }
 
+    #[inline]
     pub fn reals(&self) -> PyResult<Reals<'_>> {
         let Some(array) = &self.array else { return Ok(Reals::F64(&self.copy)) };
         (as_slice(array).map(Reals::F64))
@@ -107,6 +109,7 @@ impl<'py, T> Numbers<'py, T> {
         count(&self.shape)
     }
 
+    #[inline(always)]
     fn in_place(object: &Bound<'py, PyAny>) -> Option<Self> {
         let shape = Shape::from_slice(object.cast_exact::<PyUntypedArray>().ok()?.shape());
         Some(Self { shape, copy: Vec::new(), array: Some(object.clone()) })
@@ -120,19 +123,20 @@ impl<'py, T> Numbers<'py, T> {
     }
 
     /// One number, or lists and tuples of them, equally long at each depth.
-    fn nested(object: &Bound<PyAny>, read: impl Fn(&Bound<PyAny>) -> Option<T>) -> Option<Self> {
+    #[inline(always)]
+    fn nested(
+        object: &Bound<PyAny>,
+        read: impl Fn(&Bound<PyAny>) -> Option<T> + Copy,
+    ) -> Option<Self> {
         let (mut shape, mut first) = (Shape::new(), object.clone());
         // The bound ends a list that holds itself.
-        while shape.len() < 4 && is_list_or_tuple(&first) {
-            shape.push(first.len().ok()?);
-            let Ok(item) = first.get_item(0) else { break };
+        while let Some((len, item)) = len_and_first(&first).filter(|_| shape.len() < 4) {
+            shape.push(len);
+            let Some(item) = item else { break };
             first = item;
         }
-        if count(&shape) > 0 {
-            read(&first)?;
-        }
         let mut copy = with_capacity(count(&shape)).ok()?;
-        flatten(object, &shape, &read, &mut copy)?;
+        flatten(object, &shape, read, &mut copy)?;
         (copy.len() == count(&shape)).then_some(Self { shape, copy, array: None })
     }
 }
@@ -143,14 +147,19 @@ fn dtype_of(array: &Bound<PyAny>) -> Option<(u8, usize)> {
     Some((dtype.kind(), dtype.itemsize()))
 }
 
-fn is_list_or_tuple(object: &Bound<PyAny>) -> bool {
-    object.is_exact_instance_of::<PyList>() || object.is_exact_instance_of::<PyTuple>()
+#[inline(always)]
+fn len_and_first<'py>(object: &Bound<'py, PyAny>) -> Option<(usize, Option<Bound<'py, PyAny>>)> {
+    match (object.cast_exact::<PyList>(), object.cast_exact::<PyTuple>()) {
+        (Ok(list), _) => Some((list.len(), list.iter().next())),
+        (_, Ok(tuple)) => Some((tuple.len(), tuple.iter().next())),
+        _ => None,
+    }
 }
 
 fn flatten<T>(
     object: &Bound<PyAny>,
     shape: &[usize],
-    read: &impl Fn(&Bound<PyAny>) -> Option<T>,
+    read: impl Fn(&Bound<PyAny>) -> Option<T> + Copy,
     numbers: &mut Vec<T>,
 ) -> Option<()> {
     let mut visit = |item: &Bound<PyAny>| match shape {
@@ -179,7 +188,9 @@ pub fn real(item: &Bound<PyAny>) -> Option<f64> {
 /// Python's or NumPy's integer, if it fits 64 bits.
 #[inline(always)]
 pub fn integer(item: &Bound<PyAny>) -> Option<i64> {
-    let is_numpy = || item.get_type().is_subclass(known().integer_class.bind(item.py()));
-    let is_integer = item.is_exact_instance_of::<PyInt>() || is_numpy().unwrap_or(false);
-    is_integer.then(|| item.extract().ok())?
+    (item.is_exact_instance_of::<PyInt>() || is_numpy_integer(item)).then(|| item.extract().ok())?
+}
+
+fn is_numpy_integer(item: &Bound<PyAny>) -> bool {
+    item.get_type().is_subclass(known().integer_class.bind(item.py())).unwrap_or(false)
 }

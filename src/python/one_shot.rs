@@ -51,7 +51,7 @@ pub fn sample<'py>(
         let values = call.apart_from_out(values)?;
         let prepare = || OneShot::on_scale(&values, width, scale)?.draws(each, distinct, limit);
         let draws = detach_if_long(py, values.len(), prepare).map_err(|error| refusal(error, rows))?;
-        call.run(&draws, shape)
+        call.run(&draws, shape.as_deref())
     })
 }
 

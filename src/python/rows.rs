@@ -101,7 +101,7 @@ impl PyRowTables {
         let shape = shape.or_else(|| rows.is_instance_of::<PyUntypedArray>().then(Shape::new));
         let each = shape.as_ref().map_or(1, |shape| count(&shape[ids.shape.len()..]));
         let ids = &call.apart_from_out(ids.integers()?)?;
-        call.run(&Step { tables: &self.tables, ids, each, empty }, shape)
+        call.run(&Step { tables: &self.tables, ids, each, empty }, shape.as_deref())
     }
 
     /// A walk of `length` nodes from each of `starts`: shape `starts.shape + (length,)`.
@@ -133,7 +133,7 @@ impl PyRowTables {
         let mut shape = starts.shape.clone();
         shape.push(length);
         let starts = call.apart_from_out(starts.integers()?)?;
-        call.run(&Walks::new(&self.tables, &starts, length, bias)?, Some(shape))
+        call.run(&Walks::new(&self.tables, &starts, length, bias)?, Some(&shape))
     }
 
     /// The bytes held: 8 a row, 8 an entry, and 4 more an entry for column numbers.

@@ -61,10 +61,7 @@ pub fn install_next(py: Python) {
         unsafe {
             let py = Python::assume_attached();
             let draws = Borrowed::from_ptr(py, object).cast_unchecked::<Draws>();
-            let Draws { table, labels, rng, .. } = draws.get();
-            let item =
-                || rng.is_none().then(|| draws::one(py, table, labels.as_ref(), None).ok())?;
-            attempt(item).unwrap_or_else(|| GENERAL.wait()(object))
+            attempt(|| draws.get().next_ahead(py)).unwrap_or_else(|| GENERAL.wait()(object))
         }
     }
 

@@ -9,7 +9,6 @@ use super::arguments::Argument;
 use super::call::Call;
 use super::classes::{PyTable, instantiate};
 use super::draws::{self, Draws};
-use super::exit::GuardOnDrop;
 use super::interpreter::helper;
 use super::labels::Labels;
 use super::numbers::{Numbers, Reals};
@@ -48,7 +47,7 @@ impl PyTable {
         refuse_replace(replace)?;
         let call = Call::new(py, rng, dtype, out, threads)?;
         let shape = call.shape(&[], size)?;
-        draws::many(call, &self.table, shape)
+        draws::many(&call, &self.table, shape.as_deref())
     }
 
     /// The labels of the draws that `sample` makes, or their indices if there are no labels.
@@ -70,7 +69,7 @@ impl PyTable {
         refuse_replace(replace)?;
         let call = Call::new(py, rng, None, None, threads)?.with_labels(self.choices()?);
         let shape = call.shape(&[], size)?;
-        draws::many(call, &self.table, shape)
+        draws::many(&call, &self.table, shape.as_deref())
     }
 
     /// An endless iterator of what `choice()` gives: the fastest way to draw one at a time.
@@ -80,7 +79,7 @@ impl PyTable {
     fn draws(&self, py: Python, rng: Argument) -> PyResult<Draws> {
         let labels = self.choices()?.map(|labels| labels.clone_ref(py));
         let rng = rng.map(rng::resolve).transpose()?;
-        Ok(Draws { _guard: GuardOnDrop, table: self.table.clone(), labels, rng })
+        Ok(Draws::new(self.table.clone(), labels, rng))
     }
 
     /// The index for your own uniform `u` in [0, 1): a float, or a float64 array of any shape.
@@ -96,21 +95,17 @@ impl PyTable {
         let u = Numbers::cleaned(&helper(py, ("_arrays", "uniforms"), (u,))?)?;
         let Reals::F64(uniforms) = u.reals()? else { return Err(array::changed()) };
         let lookups = Lookups { table: &self.table, uniforms };
-        Call::new(py, None, None, None, None)?.run(&lookups, Some(u.shape.clone())).map_err(
-            |error| {
-                let name = |(position, &u)| {
-                    let rule = self.table.lookup(u).err()?;
-                    Some(PyValueError::new_err(format!(
-                        "{rule}, but is {u} at position {position}"
-                    )))
-                };
-                let is_refusal = error.is_instance_of::<PyValueError>(py);
-                is_refusal
-                    .then(|| uniforms.iter().enumerate().find_map(name))
-                    .flatten()
-                    .unwrap_or(error)
-            },
-        )
+        Call::new(py, None, None, None, None)?.run(&lookups, Some(&u.shape)).map_err(|error| {
+            let name = |(position, &u)| {
+                let rule = self.table.lookup(u).err()?;
+                Some(PyValueError::new_err(format!("{rule}, but is {u} at position {position}")))
+            };
+            let is_refusal = error.is_instance_of::<PyValueError>(py);
+            is_refusal
+                .then(|| uniforms.iter().enumerate().find_map(name))
+                .flatten()
+                .unwrap_or(error)
+        })
     }
 
     /// What the table really draws with, recovered from its cells: read-only float64.

@@ -234,7 +234,7 @@ impl PyUrn {
         let (work, count) = (4 * exclude.count(), count(lengths));
         let (rules, urn) = (Rules { row_len, distinct, exclude }, self.urn.snapshot(call.py));
         let draws = detach_if_long(call.py, work, || Draws::new(&urn, &rules, count))?;
-        call.run(&draws, shape)
+        call.run(&draws, shape.as_deref())
     }
 
     /// One weight for each of `outcomes`, for which `key` stands in this shape.

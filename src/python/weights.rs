@@ -14,6 +14,7 @@ use crate::weights::Scale;
 use crate::{Error, WeightFault};
 
 /// The weights, and the labels that were given or that the weights bring.
+#[inline(always)]
 pub fn read<'py>(
     weights: &Bound<'py, PyAny>,
     labels: Argument<'_, 'py>,

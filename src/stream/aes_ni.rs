@@ -23,7 +23,7 @@ impl RoundKeys {
     pub fn new(key: Block) -> Option<Self> {
         let level = crate::cpu::level();
         (level.as_sse4_2().is_some() && is_x86_feature_detected!("aes")).then(|| Self {
-            // SAFETY: AES-NI was detected just above.
+            // SAFETY: AES-NI, and SSSE3 as part of SSE4.2, were detected just above.
             keys: unsafe { expand(cast(key)) },
             widest: match level.as_avx2().is_some() && is_x86_feature_detected!("vaes") {
                 true if level.as_avx512().is_some() => 4,
@@ -34,63 +34,70 @@ impl RoundKeys {
     }
 
     #[inline]
-    pub fn encrypt(&self, block: Block) -> Block {
+    pub fn encrypt(&self, counter: u64, domain: u64) -> Block {
         // SAFETY: `new` detected AES-NI.
-        cast(unsafe { encrypt(&self.keys, cast(block)) })
+        unsafe { encrypt(&self.keys, counter, domain) }
     }
 
     /// Overwrites `blocks` with the encrypted pairs of `domain` and a counter from `first` on.
     pub fn fill(&self, first: u64, domain: u64, blocks: &mut [Block]) {
-        self.run::<true>(cast([first, domain]), blocks);
+        self.run::<true>(first, domain, blocks);
     }
 
     pub fn encrypt_all(&self, blocks: &mut [Block]) {
-        self.run::<false>(cast([0u64; 2]), blocks);
+        self.run::<false>(0, 0, blocks);
     }
 
     #[inline(always)]
-    fn run<const COUNTS: bool>(&self, first: __m128i, blocks: &mut [Block]) {
+    fn run<const COUNTS: bool>(&self, first: u64, domain: u64, blocks: &mut [Block]) {
         // SAFETY: `new` detected the instructions of this width.
         unsafe {
-            match self.widest {
-                4 => four_wide::<COUNTS>(&self.keys, first, blocks),
-                2 => two_wide::<COUNTS>(&self.keys, first, blocks),
-                _ => one_wide::<COUNTS>(&self.keys, first, blocks),
+            match (self.widest, blocks.len()) {
+                (4, 32..) => four_wide::<COUNTS>(&self.keys, first, domain, blocks),
+                (2.., 16..) => two_wide::<COUNTS>(&self.keys, first, domain, blocks),
+                _ => one_wide::<COUNTS>(&self.keys, first, domain, blocks),
             }
         }
     }
 }
 
-#[target_feature(enable = "aes")]
+#[target_feature(enable = "aes,ssse3")]
 fn expand(key: __m128i) -> [__m128i; 11] {
     let mut keys = [key; 11];
     let constants = [0x01, 0x02, 0x04, 0x08, 0x10, 0x20, 0x40, 0x80, 0x1b, 0x36];
     for (round, constant) in constants.into_iter().enumerate() {
-        let mut key = keys[round];
-        let substituted = _mm_shuffle_epi32::<0xff>(_mm_aeskeygenassist_si128::<0>(key));
-        key = _mm_xor_si128(key, _mm_slli_si128::<4>(key));
-        key = _mm_xor_si128(key, _mm_slli_si128::<8>(key));
-        keys[round + 1] = _mm_xor_si128(key, _mm_xor_si128(substituted, _mm_set1_epi32(constant)));
+        let key = keys[round];
+        // With the rotated last word in every place, a last round only substitutes and adds.
+        let rotated = _mm_shuffle_epi8(key, _mm_set1_epi32(0x0c0f_0e0d));
+        let substituted = _mm_aesenclast_si128(rotated, _mm_set1_epi32(constant));
+        let near = _mm_xor_si128(key, _mm_slli_si128::<4>(key));
+        let far = _mm_xor_si128(_mm_slli_si128::<8>(key), _mm_slli_si128::<12>(key));
+        keys[round + 1] = _mm_xor_si128(_mm_xor_si128(near, far), substituted);
     }
     keys
 }
 
 #[inline]
 #[target_feature(enable = "aes")]
-fn encrypt(keys: &[__m128i; 11], block: __m128i) -> __m128i {
-    let mut state = _mm_xor_si128(block, keys[0]);
+fn encrypt(keys: &[__m128i; 11], counter: u64, domain: u64) -> Block {
+    let mut state = _mm_xor_si128(cast([counter, domain]), keys[0]);
     for &key in &keys[1..10] {
         state = _mm_aesenc_si128(state, key);
     }
-    _mm_aesenclast_si128(state, keys[10])
+    cast(_mm_aesenclast_si128(state, keys[10]))
 }
 
-/// Encrypts `blocks` in place or, if `COUNTS`, the blocks from `counter` on into them.
+/// Encrypts `blocks` in place or, if `COUNTS`, the blocks from `first` on into them.
 #[target_feature(enable = "aes")]
-fn one_wide<const COUNTS: bool>(keys: &[__m128i; 11], mut counter: __m128i, blocks: &mut [Block]) {
-    for block in blocks {
-        *block = cast(encrypt(keys, if COUNTS { counter } else { cast(*block) }));
-        counter = _mm_add_epi64(counter, cast([1u64, 0]));
+fn one_wide<const COUNTS: bool>(
+    keys: &[__m128i; 11],
+    first: u64,
+    domain: u64,
+    blocks: &mut [Block],
+) {
+    for (counter, block) in (first..).zip(blocks) {
+        let [counter, domain] = if COUNTS { [counter, domain] } else { cast(*block) };
+        *block = encrypt(keys, counter, domain);
     }
 }
 
@@ -99,10 +106,16 @@ macro_rules! wide {
     ($name:ident($width:literal, $features:literal, $narrower:ident):
      $splat:ident $add:ident $xor:ident $round:ident $last:ident) => {
         #[target_feature(enable = $features)]
-        fn $name<const COUNTS: bool>(keys: &[__m128i; 11], first: __m128i, blocks: &mut [Block]) {
+        fn $name<const COUNTS: bool>(
+            keys: &[__m128i; 11],
+            first: u64,
+            domain: u64,
+            blocks: &mut [Block],
+        ) {
             let (batches, rest) = blocks.as_chunks_mut::<{ 8 * $width }>();
             let steps: [[u64; 2]; $width] = std::array::from_fn(|step| [step as u64, 0]);
-            let mut counters = $add($splat(first), cast(steps));
+            let mut counters = $add($splat(cast([first, domain])), cast(steps));
+            let next = first + batches.as_flattened().len() as u64;
             for batch in batches {
                 let mut states = if COUNTS { [counters; 8] } else { cast(*batch) };
                 for state in &mut states {
@@ -119,7 +132,7 @@ macro_rules! wide {
                 }
                 *batch = cast(states);
             }
-            $narrower::<COUNTS>(keys, cast::<_, [__m128i; $width]>(counters)[0], rest);
+            $narrower::<COUNTS>(keys, next, domain, rest);
         }
     };
 }

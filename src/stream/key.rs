@@ -36,12 +36,12 @@ impl Key {
 
     /// The key for a seed of any size, given as 64-bit limbs, lowest first.
     pub fn from_seed(limbs: impl IntoIterator<Item = u64>) -> Self {
-        let absorb = |key, limb| Self::new(key).encrypt(plain(limb, Domain::Seed as u64));
+        let absorb = |key, limb| Self::new(key).encrypt(limb, Domain::Seed as u64);
         Self::new(limbs.into_iter().fold([0; 16], absorb))
     }
 
     pub fn child(&self, number: u64) -> Self {
-        Self::new(self.encrypt(plain(number, Domain::Child as u64)))
+        Self::new(self.encrypt(number, Domain::Child as u64))
     }
 
     pub fn bytes(&self) -> Block {
@@ -52,7 +52,7 @@ impl Key {
     #[inline(always)]
     pub fn read(&self, field: Field, position: u64) -> u64 {
         let (block, offset) = field.locate(position);
-        field.value(&self.encrypt(plain(block, field as u64))[offset..])
+        field.value(&self.encrypt(block, field as u64)[offset..])
     }
 
     /// The values of `count` positions from `start` on, back to back in `scratch`, which needs
@@ -86,24 +86,25 @@ impl Key {
     /// Block `number` of the endless bits that a position owns beyond its fields.
     #[inline]
     pub fn further(&self, position: u64, number: u64) -> u128 {
-        u128::from_le_bytes(self.encrypt(further(position, number)))
+        u128::from_le_bytes(self.encrypt(position, further(number)))
     }
 
     /// The same for many pairs of position and number, one for each of `blocks`.
     #[inline(always)]
     pub fn fill_further(&self, names: impl Iterator<Item = (u64, u64)>, blocks: &mut [Block]) {
         for (block, (position, number)) in blocks.iter_mut().zip(names) {
-            *block = further(position, number);
+            *block = plain(position, further(number));
         }
         self.encrypt_all(blocks);
     }
 
     #[inline]
-    fn encrypt(&self, mut block: Block) -> Block {
+    fn encrypt(&self, counter: u64, domain: u64) -> Block {
         #[cfg(target_arch = "x86_64")]
         if let Cipher::AesNi(keys) = &self.cipher {
-            return keys.encrypt(block);
+            return keys.encrypt(counter, domain);
         }
+        let mut block = plain(counter, domain);
         self.encrypt_all(std::slice::from_mut(&mut block));
         block
     }
@@ -123,7 +124,8 @@ fn plain(counter: u64, domain: u64) -> Block {
     bytemuck::cast([counter.to_le(), domain.to_le()])
 }
 
+/// The second half of further block `number`.
 #[inline(always)]
-fn further(position: u64, number: u64) -> Block {
-    plain(position, number << 8 | Domain::Further as u64)
+fn further(number: u64) -> u64 {
+    number << 8 | Domain::Further as u64
 }

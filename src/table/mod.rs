@@ -88,7 +88,7 @@ impl Table {
         weights: impl IntoIterator<Item: Weight>,
         scale: Scale,
     ) -> Result<Self> {
-        let (grid, weights) = vectorised!(_ => weights::copy(weights))?;
+        let (grid, weights) = weights::copy(weights)?;
         Self::build(method, grid, bytemuck::cast_vec(weights), scale)
     }
 

@@ -14,6 +14,9 @@ pub const UNSURE: u32 = u32::MAX;
 /// moves a boundary by less than 2^-47, and the exact way's widening by less than 2^-46.
 const MARGIN: f64 = 1.0 / (1u64 << 44) as f64;
 
+/// A level of so many lines is likely to be in a nearby cache.
+const CACHED_LINES: usize = 1 << 12;
+
 /// The leading 52 bits of a block, as a number in [0, 1).
 #[inline(always)]
 pub fn uniform(block: &Block) -> f64 {
@@ -59,13 +62,10 @@ impl Tree {
         // Until the last step, an outcome is the number of its line in the next level.
         outcomes.fill(0);
         for level in (1..self.height).rev() {
-            let starts = &self.lines[self.starts_of(level)];
-            let next = if level == 1 { 0 } else { self.starts_of(level - 1).start };
+            let (starts, next) =
+                (&self.lines[self.starts_of(level)], self.read_by_draws(level - 1));
             for (target, number) in targets.iter_mut().zip(&mut *outcomes) {
-                let line = line_or_padding(starts, *number);
-                let item = (line.load(simd).simd_le(*target).to_bitmask() >> 1).count_ones();
-                *target -= line.0[item as usize % 8];
-                *number = 8 * *number + item;
+                (*target, *number) = descend(simd, starts, *target, *number);
                 prefetch(&self.lines, next + *number as usize);
             }
         }
@@ -91,6 +91,38 @@ impl Tree {
             *number = (8 * *number) | pick_one(ends, target, totals);
         }
     }
+
+    /// The same for one target, which has no others to overlap with. So it fetches ahead: every
+    /// line that it may need next, and what a write to its outcome would read.
+    #[inline(always)]
+    pub fn locate_one<S: Simd>(&self, simd: S, mut target: f64) -> u32 {
+        let mut number = 0;
+        for level in (1..self.height).rev() {
+            if self.level(level - 1).len() > CACHED_LINES {
+                let below = self.read_by_draws(level - 1) + 8 * number as usize;
+                (below..below + 8).for_each(|line| prefetch(&self.lines, line));
+                prefetch(&self.lines, self.level(level).start + number as usize);
+            }
+            (target, number) = descend(simd, &self.lines[self.starts_of(level)], target, number);
+        }
+        let ends = ends(line_or_padding(&self.lines[self.level(0)], number).load(simd));
+        (8 * number) | pick_one(ends, target, f64x8::splat(simd, self.total))
+    }
+
+    /// Where the lines that a draw reads of this level begin.
+    #[inline(always)]
+    fn read_by_draws(&self, level: usize) -> usize {
+        if level == 0 { 0 } else { self.starts_of(level).start }
+    }
+}
+
+/// From line `number` of a level's `starts` into the item that holds `target`. Returns the target
+/// within that item, and the number of the item's line in the level below.
+#[inline(always)]
+fn descend<S: Simd>(simd: S, starts: &[Line], target: f64, number: u32) -> (f64, u32) {
+    let line = line_or_padding(starts, number);
+    let item = (line.load(simd).simd_le(target).to_bitmask() >> 1).count_ones();
+    (target - line.0[item as usize % 8], 8 * number + item)
 }
 
 /// Rounding can lead a target past the last line, but only one that is inside the margin.

@@ -22,7 +22,6 @@ use fearless_simd::{f64x8, prelude::*};
 
 pub use least::Least;
 pub use locate::{UNSURE, pick_eight, uniform};
-pub use pool::Pool;
 pub use stock::{Dealer, Stock};
 
 use crate::cpu::{prefetch, vectorised};
@@ -129,13 +128,40 @@ impl Tree {
     }
 
     /// Replaces the weight of each of `outcomes` in turn by `change(place, old weight)`.
+    #[inline]
     pub fn write(&mut self, outcomes: &[u32], mut change: impl FnMut(usize, f64) -> f64) {
+        if outcomes.len() <= 4 {
+            for (place, &outcome) in outcomes.iter().enumerate() {
+                self.set(outcome as usize, change(place, self.weights()[outcome as usize]));
+            }
+            return;
+        }
         let weights: &mut [f64] = &mut cast_slice_mut(&mut self.lines)[..self.len];
         for (place, &outcome) in outcomes.iter().enumerate() {
             prefetch(weights, outcomes.get(place + 32).map_or(0, |&later| later as usize));
             weights[outcome as usize] = change(place, weights[outcome as usize]);
         }
         self.repair(outcomes);
+    }
+
+    /// One write, with each new sum passed up in a register: a vector cannot be loaded until a
+    /// narrower store to it has gone all the way to the cache.
+    #[inline]
+    fn set(&mut self, outcome: usize, weight: f64) {
+        vectorised!(simd => {
+            let (mut item, mut value) = (outcome, weight);
+            for level in 0..self.height {
+                let (number, starts) = (self.level(level).start + item / 8, self.starts_of(level).start + item / 8);
+                let old = &self.lines[number];
+                let new = line::replace(old.load(simd), item % 8, value);
+                (value, item) = (old.sum_with(item % 8, value), item / 8);
+                self.lines[number] = Line(new.to_array());
+                if level > 0 {
+                    self.lines[starts] = starts_in(new);
+                }
+            }
+            self.total = value;
+        });
     }
 
     /// Recomputes the sums above `outcomes`, a level at a time so that cache misses overlap.

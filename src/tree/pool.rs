@@ -27,6 +27,19 @@ pub struct Pool<'a> {
     total: f64,
 }
 
+impl Tree {
+    /// The first outcome that a position's candidates give, from block `first` on.
+    #[inline]
+    pub fn draw(&self, key: &Key, position: u64, first: u64) -> u32 {
+        let target = uniform(&key.further(position, first).to_le_bytes()) * self.total;
+        let exactly = |number| Pool::new(self).draw_exactly(key.further(position, number));
+        match vectorised!(simd => self.locate_one(simd, target)) {
+            UNSURE => (first..).find_map(exactly).expect("the candidates are endless"),
+            outcome => outcome,
+        }
+    }
+}
+
 impl<'a> Pool<'a> {
     #[inline]
     pub fn new(tree: &'a Tree) -> Self {
@@ -82,7 +95,8 @@ impl<'a> Pool<'a> {
         // Clearing room for a whole batch would take longer than a few draws do.
         match outcomes.len() {
             _ if !self.patches.is_empty() => outcomes.fill(UNSURE),
-            ..=32 => self.draw_quickly::<32>(key, &name, outcomes),
+            ..=8 => self.draw_quickly::<8>(key, &name, outcomes),
+            9..=32 => self.draw_quickly::<32>(key, &name, outcomes),
             _ => self.draw_quickly::<BATCH>(key, &name, outcomes),
         }
         if outcomes.contains(&UNSURE) {
@@ -90,20 +104,6 @@ impl<'a> Pool<'a> {
                 let (position, number) = name(place);
                 *outcome = self.draw_exactly(key.further(position, number)).unwrap_or(NOTHING);
             }
-        }
-    }
-
-    /// The first outcome that a position's candidates give, from block `first` on.
-    #[inline]
-    pub fn draw_one(&self, key: &Key, position: u64, first: u64) -> u32 {
-        debug_assert!(self.patches.is_empty());
-        let mut target = [uniform(&key.further(position, first).to_le_bytes()) * self.total];
-        let mut outcome = [0];
-        vectorised!(simd => self.tree.locate(simd, &mut target, &mut outcome));
-        let exactly = |number| self.draw_exactly(key.further(position, number));
-        match outcome {
-            [UNSURE] => (first..).find_map(exactly).expect("the candidates are endless"),
-            [outcome] => outcome,
         }
     }
 

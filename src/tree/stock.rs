@@ -15,9 +15,9 @@ use std::hint::select_unpredictable as select;
 
 use once_cell::race::OnceBox;
 
+use super::Tree;
 use super::marks::Marks;
-use super::pool::{BATCH, NOTHING};
-use super::{Pool, Tree};
+use super::pool::{BATCH, NOTHING, Pool};
 use crate::error::{Error, Result};
 use crate::interrupt;
 use crate::memory::with_capacity;

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::memory::{collect, zeroed};
 use crate::output::{Integer, Output};
 use crate::stream::Source;
-use crate::tree::{Least, Pool, Tree};
+use crate::tree::{Least, Tree};
 use crate::weights::{self, Scale, Weight};
 use crate::{sampler, threads};
 
@@ -185,7 +185,7 @@ impl Urn {
     pub fn draw(&self, stream: &mut impl Source) -> Result<usize> {
         self.check_total()?;
         let at = stream.reserve(1)?.0;
-        Ok(Pool::new(&self.tree).draw_one(at.key, at.position, 0) as usize)
+        Ok(self.tree.draw(at.key, at.position, 0) as usize)
     }
 
     /// Fills `out` with what [`draw`](Self::draw) would give, on this thread.

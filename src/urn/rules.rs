@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::output::{Output, Range};
 use crate::sampler::Sampler;
 use crate::stream::Cursor;
-use crate::tree::{Dealer, Pool, Stock};
+use crate::tree::{Dealer, Stock};
 
 /// What the draws of [`Urn::fill_by`] must follow. The default is independent draws.
 ///
@@ -95,7 +95,7 @@ impl Sampler for Draws<'_> {
             if out.len() > 1 || exclude.count() > 0 {
                 return stock.fill(at, out);
             }
-            out.set(0, Pool::new(tree).draw_one(at.key, at.position, 0));
+            out.set(0, tree.draw(at.key, at.position, 0));
             return Ok(());
         }
         let (first_row, count) = (at.done / row_len, out.len());

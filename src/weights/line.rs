@@ -1,7 +1,7 @@
 //! Eight `f64`: one cache line, and one node of a sum tree.
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{f64x8, prelude::*};
+use fearless_simd::{f64x8, mask64x8, prelude::*};
 
 use super::Weight;
 
@@ -23,6 +23,19 @@ impl Line {
         let [a, b, c, d, e, f, g, h] = self.0;
         ((a + b) + (c + d)) + ((e + f) + (g + h))
     }
+
+    /// The same sum with `value` in place of one item, which it waits for only at the very end.
+    #[inline(always)]
+    pub fn sum_with(&self, item: usize, value: f64) -> f64 {
+        let pair = |item: usize| self.0[item & 6] + self.0[item & 6 | 1];
+        ((value + self.0[(item ^ 1) & 7]) + pair(item ^ 2)) + (pair(item ^ 4) + pair(item ^ 6))
+    }
+}
+
+#[inline(always)]
+pub fn replace<S: Simd>(items: f64x8<S>, item: usize, value: f64) -> f64x8<S> {
+    let simd = items.token();
+    mask64x8::from_bitmask(simd, 1 << item).select(f64x8::splat(simd, value), items)
 }
 
 /// The first `count` of `weights`, at most eight, followed by `padding`.
@@ -33,7 +46,7 @@ pub fn padded<S: Simd>(simd: S, weights: &[impl Weight], count: usize, padding: 
         Some(eight) => widen(simd, eight),
         None => f64x8::from_fn(simd, |lane| weights.get(lane).map_or(0.0, |w| w.to_f64())),
     };
-    let is_counted = <f64x8<S> as SimdBase<S>>::Mask::from_bitmask(simd, (1 << count.min(8)) - 1);
+    let is_counted = mask64x8::from_bitmask(simd, (1 << count.min(8)) - 1);
     is_counted.select(numbers, f64x8::splat(simd, padding))
 }
 
