@@ -1,10 +1,13 @@
 import os
+import pickle
+import signal
 import subprocess
 import sys
 import textwrap
+import warnings
 
 import pytest
-from aliastable import CondensedTable, RobinHood, SquareHistogram, Vose
+from aliastable import CondensedTable, RobinHood, SquareHistogram, Urn, Vose
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -25,6 +28,49 @@ def cls(request):
 @pytest.fixture(params=[Vose, RobinHood, SquareHistogram], scope="session")
 def alias_cls(request):
     return request.param
+
+
+@pytest.fixture(params=[Vose, RobinHood, SquareHistogram, CondensedTable, Urn], scope="session")
+def any_cls(request):
+    return request.param
+
+
+@pytest.fixture(params=[Vose, Urn], scope="session")
+def kind(request):
+    """A table or an urn, for what does not depend on how a table is built."""
+    return request.param
+
+
+@pytest.fixture
+def forked():
+    """Calls a function in a forked child, and returns or raises what it did there."""
+    if not hasattr(os, "fork"):
+        pytest.skip("needs fork")
+
+    def call(function):
+        reader, writer = os.pipe()
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            child = os.fork()
+        if child == 0:
+            try:
+                signal.alarm(60)
+                try:
+                    outcome = function()
+                except Exception as error:
+                    outcome = error
+                with open(writer, "wb") as pipe:
+                    pickle.dump(outcome, pipe)
+            finally:
+                os._exit(0)
+        os.close(writer)
+        with open(reader, "rb") as pipe:
+            outcome = pickle.load(pipe)
+        os.waitpid(child, 0)
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    return call
 
 
 @pytest.fixture

@@ -5,7 +5,9 @@ import os
 import pickle
 import random
 import weakref
+import zlib
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -66,6 +68,30 @@ def test_the_same_bytes_give_the_same_draws_however_they_are_read_and_drawn():
     draws += [*islice(table.draws(rng=source), 999), *table.sample(10_000, rng=source, threads=2)]
     assert draws == expected
     assert source.bits_read == 8 * file.tell()
+
+
+def test_a_reader_is_asked_for_the_same_sizes_wherever_the_draws_go():
+    """`randbytes` gives other bytes when it is asked in other pieces."""
+    count, weights = 10**6, [1, 2, 5]
+    table, room = Vose(weights), np.zeros(2 * count, "i4")
+    calls = [
+        *(partial(table.sample, dtype=dtype) for dtype in (None, "u1", "i2", ">u4")),
+        *(partial(table.sample, out=room[start:][:count]) for start in (0, 1, 300_001)),
+        partial(table.sample, threads=2),
+        Vose(weights, labels=np.arange(3)).choice,
+        Vose(weights, labels=[0, 1, 2]).choice,
+    ]
+    results = set()
+    for call in calls:
+        source = BitSource(random.Random(1).randbytes)
+        results.add((zlib.crc32(call(count, rng=source).astype("u1")), source.bits_read))
+    assert len(results) == 1
+
+
+def test_pinned_draws_from_a_reader_that_minds_the_sizes():
+    source = BitSource(random.Random(1).randbytes)
+    assert Vose(np.arange(1, 1001)).sample(4, rng=source).tolist() == [979, 807, 580, 988]
+    assert source.bits_read == 2072
 
 
 @pytest.mark.parametrize(

@@ -100,6 +100,14 @@ def test_wrong_objects_and_errors_cross_over():
         drops(table, stream, 2)
 
 
+def test_rust_cannot_draw_from_an_inherited_stream_either(forked):
+    table, stream = Vose(zipf(300)), Stream(1)
+    with pytest.raises(RuntimeError, match="inherited by fork"):
+        forked(lambda: drops(table, stream, 5))
+    child = stream.spawn(1)[0]
+    assert forked(lambda: drops(table, child, 5)) == table.sample(5, rng=child).tolist()
+
+
 def test_another_version_of_the_bridge_is_named():
     signature = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)
     version, name = ctypes.c_uint32(99), ctypes.c_char_p(b"aliastable.Table")

@@ -32,6 +32,29 @@ def test_numpy_seeds_and_generators():
     assert first_draws(None) != first_draws(None)
 
 
+@pytest.mark.parametrize(
+    ("seed", "first", "second"),
+    [
+        (np.random.SeedSequence, [571, 842, 781, 994], [571, 842, 781, 994]),
+        (np.random.default_rng, [873, 417, 721, 523], [906, 643, 373, 976]),
+        (np.random.MT19937, [864, 932, 358, 586], [803, 648, 474, 935]),
+    ],
+)
+def test_pinned_draws_from_numpy(seed, first, second):
+    rng = seed(7)
+    assert [TABLE.sample(4, rng=rng).tolist() for _ in range(2)] == [first, second]
+
+
+def test_a_pinned_pickle():
+    stream = Stream(5, position=17)
+    stream.spawn(3)
+    assert pickle.dumps(stream, 4) == (
+        b"\x80\x04\x95Z\x00\x00\x00\x00\x00\x00\x00\x8c\x08builtins\x94\x8c\x07getattr\x94\x93\x94"
+        b"\x8c\naliastable\x94\x8c\x06Stream\x94\x93\x94\x8c\x08_restore\x94\x86\x94R\x94"
+        b"C\x10\xa8Ml;\x08\x9f\xcd\xacP\xd1\xe0\xbfb8\x147\x94K\x11K\x03\x87\x94R\x94."
+    )
+
+
 def test_every_way_to_draw_moves_one_position_a_draw(cls):
     table, stream = cls([1, 2, 3], labels=[0, 1, 2]), Stream(1)
     items = table.draws(rng=stream)
