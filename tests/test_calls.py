@@ -1,35 +1,63 @@
 """Arguments: what a call returns for good ones, and that bad ones change nothing."""
 
 import inspect
+from functools import partial
 
 import aliastable
 import numpy as np
 import pytest
-from aliastable import Stream, Table, Vose
+from aliastable import BitSource, RowTables, Stream, Table, Urn, Vose
+
+
+def walks(weights):
+    """One walk on a complete graph, whose length stands for `size`."""
+    graph = RowTables([weights] * len(weights))
+    return lambda size, **arguments: graph.walks(0, size, **arguments)
+
+
+# Each takes weights, and gives a function with the arguments of `Table.sample`.
+SAMPLERS = {
+    "table": lambda weights: Vose(weights).sample,
+    "urn": lambda weights: Urn(weights).sample,
+    "distinct": lambda weights: partial(Urn(weights).sample, replace=False),
+    "excluding": lambda weights: partial(Urn(weights).sample, exclude=[1]),
+    "one-shot": lambda weights: partial(aliastable.sample, weights),
+    "logs": lambda weights: partial(aliastable.sample, weights, log=True, replace=False),
+}
+CHOOSERS = {
+    "table's choice": lambda weights: Vose(weights, labels=range(len(weights))).choice,
+    "urn's choice": lambda weights: Urn(weights, labels=range(len(weights))).choice,
+}
+EVERY_CALL = SAMPLERS | CHOOSERS | {"walks": walks}
+
+
+@pytest.fixture(params=SAMPLERS)
+def sampler(request):
+    return SAMPLERS[request.param]
 
 
 @pytest.mark.parametrize("size", [0, 1, (), (2, 0), (2, 3), [2, 3], np.int8(5), np.array(3)])
-def test_shapes(cls, size):
-    draws = cls([1, 2]).sample(size, rng=1)
+def test_shapes(sampler, size):
+    draws = sampler([1] * 9)(size, rng=1)
     assert isinstance(draws, np.ndarray)
     assert (draws.shape, draws.dtype) == (np.empty(size).shape, np.int64)
 
 
-def test_out_is_filled_and_returned(cls):
-    table = cls([1, 2, 3])
-    expected = table.sample((20, 30), rng=1)
+def test_out_is_filled_and_returned(sampler):
+    sample = sampler(range(1, 50))
+    expected = sample((20, 30), rng=1)
     unaligned = np.zeros(600 * 8 + 1, np.uint8)[1:].view(np.int64).reshape(20, 30)
     for out in (np.zeros((20, 30), np.uint8), unaligned):
-        assert table.sample(out=out, rng=1) is out
+        assert sample(out=out, rng=1) is out
         assert np.array_equal(out, expected)
-        assert table.sample((20, 30), dtype=out.dtype, out=out) is out
+        assert sample((20, 30), dtype=out.dtype, out=out) is out
 
 
-def test_the_narrowest_dtype_that_fits(cls):
-    assert cls([0] * 255 + [1]).sample(3, dtype="u1").tolist() == [255] * 3
-    assert cls([0] * 127 + [1]).sample(dtype="i1") == 127
+def test_the_narrowest_dtype_that_fits(any_cls):
+    assert any_cls([0] * 255 + [1]).sample(3, dtype="u1").tolist() == [255] * 3
+    assert any_cls([0] * 127 + [1]).sample(dtype="i1") == 127
     with pytest.raises(ValueError, match="dtype"):
-        cls([1] * 129).sample(3, dtype="i1")
+        any_cls([1] * 129).sample(3, dtype="i1")
 
 
 def read_only():
@@ -45,16 +73,16 @@ def read_only():
         ("size", "4", TypeError),
         ("size", True, TypeError),
         ("size", 2**64, ValueError),
-        ("size", 2**62, ValueError),
+        ("size", (2**62, 1), ValueError),
         ("size", (2**40, 2**40, 0), ValueError),
         ("size", (1,) * 99, ValueError),
-        ("dtype", "u1", ValueError),
+        ("dtype", "i1", ValueError),
         ("dtype", float, TypeError),
         ("dtype", bool, TypeError),
         ("dtype", "nonsense", TypeError),
         ("out", [0] * 4, TypeError),
         ("out", np.zeros(4), TypeError),
-        ("out", np.zeros(4, "u1"), ValueError),
+        ("out", np.zeros(4, "i1"), ValueError),
         ("out", np.zeros(4, ">i8"), ValueError),
         ("out", np.zeros(8, int)[::2], ValueError),
         ("out", np.zeros((2, 2), int), ValueError),
@@ -71,25 +99,78 @@ def read_only():
 )
 @pytest.mark.parametrize("with_out", [False, True])
 def test_a_bad_argument_is_named_and_changes_nothing(name, value, error, with_out):
-    table, out = Vose(np.ones(300), labels=range(300)), np.full(4, -1)
-    stream, generator = Stream(1), np.random.default_rng(1)
-    for rng in (stream, generator):
-        arguments = {"size": 4, "rng": rng, "out": out if with_out else None, name: value}
-        with pytest.raises(error, match=name):
-            table.sample(**arguments)
-        if name not in ("dtype", "out"):
-            del arguments["out"]
+    stream, generator, out = Stream(1), np.random.default_rng(1), np.full(4, -1)
+    for call, make in EVERY_CALL.items():
+        if call in CHOOSERS and (with_out or name in ("dtype", "out")):
+            continue
+        if call == "walks" and name == "size":
+            continue
+        draw = make(np.ones(300))
+        for rng in (stream, generator):
+            arguments = {"size": 4, "rng": rng} | ({"out": out} if with_out else {})
             with pytest.raises(error, match=name):
-                table.choice(**arguments)
+                draw(**arguments | {name: value})
     assert stream.position == 0
     assert generator.random() == np.random.default_rng(1).random()
     assert (out == -1).all()
 
 
-def test_a_size_past_memory_leaves_the_stream_alone():
+@pytest.mark.parametrize(
+    ("call", "name", "value", "error"),
+    [
+        ("urn", "replace", "no", TypeError),
+        ("urn", "exclude", "ab", TypeError),
+        ("urn", "exclude", 1, TypeError),
+        ("urn", "exclude", [0.5], TypeError),
+        ("urn", "exclude", [[0], [1]], ValueError),
+        ("urn", "exclude", [True], IndexError),
+        ("one-shot", "replace", "no", TypeError),
+        ("one-shot", "log", "no", TypeError),
+        ("walks", "p", 0, ValueError),
+        ("walks", "p", "1", TypeError),
+        ("walks", "q", np.nan, ValueError),
+        pytest.param("walks", "q", 10**400, ValueError, id="q past float64"),
+        ("walks", "dtype", "u8", ValueError),
+    ],
+)
+def test_so_is_one_that_only_some_calls_take(call, name, value, error):
+    stream = Stream(1)
+    with pytest.raises(error, match=rf"\b{name}\b"):
+        EVERY_CALL[call]([1, 2, 3])(2, rng=stream, **{name: value})
+    assert stream.position == 0
+
+
+@pytest.mark.parametrize(
+    ("length", "error"),
+    [(-1, ValueError), (2**64, ValueError), (4.0, TypeError), (True, TypeError), ((2,), TypeError)],
+)
+def test_a_bad_length_is_named(length, error):
+    with pytest.raises(error, match="length"):
+        walks([1])(length)
+
+
+@pytest.mark.parametrize("call", [call for call in EVERY_CALL if "table" not in call])
+def test_a_bit_source_is_for_tables_alone(call):
+    source = BitSource(bytes)
+    with pytest.raises(TypeError, match="BitSource"):
+        EVERY_CALL[call]([1, 2, 3])(2, rng=source)
+    assert source.bits_read == 0
+
+
+@pytest.mark.parametrize("size", [None, 2])
+@pytest.mark.parametrize("replace", [False, True])
+def test_a_table_answers_replace_by_naming_urn(cls, size, replace):
+    table = cls({"a": 1, "b": 2})
+    for draw in (table.sample, table.choice):
+        with pytest.raises(TypeError, match="Urn"):
+            draw(size, replace=replace)
+
+
+@pytest.mark.parametrize("call", ["table", "urn", "one-shot", "walks", *CHOOSERS])
+def test_a_size_past_memory_leaves_the_stream_alone(call):
     stream = Stream(1)
     with pytest.raises(MemoryError):
-        Vose([1]).sample(2**58, rng=stream)
+        EVERY_CALL[call]([1])(2**58, rng=stream)
     assert stream.position == 0
 
 

@@ -2,12 +2,13 @@
 
 from collections import OrderedDict
 
+import aliastable
 import dask.dataframe as dd
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from aliastable import RowTables, Vose
+from aliastable import RowTables, Urn, Vose
 
 
 class DictLike:
@@ -45,10 +46,10 @@ def frame(rows, columns):
         ([("a", 1), ("a", 2)], [("a", 2), ("a", 1)]),
     ],
 )
-def test_labels_under_other_keys_are_refused(form, keys, index):
+def test_labels_under_other_keys_are_refused(kind, form, keys, index):
     weights = form(dict(zip(keys, [1, 0], strict=True)))
     with pytest.raises(ValueError, match="indexes of weights and labels differ"):
-        Vose(weights, labels=pd.Series(["A", "B"], index))
+        kind(weights, labels=pd.Series(["A", "B"], index))
 
 
 @pytest.mark.parametrize("form", [pd.Series, OrderedDict])
@@ -64,9 +65,9 @@ def test_labels_under_other_keys_are_refused(form, keys, index):
         ([0, 1], ["b", "a"]),
     ],
 )
-def test_labels_that_pair_in_only_one_way_are_taken(form, keys, index):
+def test_labels_that_pair_in_only_one_way_are_taken(kind, form, keys, index):
     weights = form(dict(zip(keys, [1, 0], strict=True)))
-    assert Vose(weights, labels=pd.Series(["A", "B"], index)).choice() == "A"
+    assert kind(weights, labels=pd.Series(["A", "B"], index)).choice() == "A"
 
 
 def test_indices_under_other_keys_are_refused():
@@ -81,8 +82,9 @@ def test_indices_under_other_keys_are_refused():
 def test_rows_under_different_keys_are_refused(form, other):
     counts, others = (pd.Series(list(text)).value_counts() for text in ("aab", other))
     assert RowTables(form([counts, counts])).to_bytes() == RowTables([[2, 1]] * 2).to_bytes()
-    with pytest.raises(ValueError, match="indexes of row 1 and row 2 differ"):
-        RowTables(form([[1, 1], counts, others]))
+    for read in (RowTables, aliastable.sample):
+        with pytest.raises(ValueError, match="indexes of row 1 and row 2 differ"):
+            read(form([[1, 1], counts, others]))
 
 
 @pytest.mark.parametrize(
@@ -128,15 +130,17 @@ def test_keys_that_cannot_mislead_are_dropped(rows, columns):
     assert RowTables(weights).to_bytes() == RowTables(weights.to_numpy()).to_bytes()
 
 
-def test_a_dict_like_is_a_mapping():
+def test_a_dict_like_is_a_mapping(kind):
     weights = DictLike({5: 0, 7: 1})
-    assert Vose(weights).choice(20, rng=0).tolist() == [7] * 20
+    assert kind(weights).choice(20, rng=0).tolist() == [7] * 20
+    with pytest.raises(TypeError, match="Urn"):
+        aliastable.sample(weights)
     with pytest.raises(TypeError, match="row 0 is a mapping"):
         RowTables([weights])
     with pytest.raises(TypeError, match="must be flat"):
         RowTables(weights, indptr=[0, 2])
     with pytest.raises(TypeError, match="labels"):
-        Vose([1, 1], labels=weights)
+        kind([1, 1], labels=weights)
     with pytest.raises(TypeError, match="must be a matrix"):
         RowTables(weights.entries.items())
 
@@ -144,7 +148,10 @@ def test_a_dict_like_is_a_mapping():
 class Roads(nx.MultiDiGraph): ...
 
 
-@pytest.mark.parametrize("build", [Vose, RowTables, lambda graph: RowTables(graph, indptr=[0, 3])])
+@pytest.mark.parametrize(
+    "build",
+    [Vose, Urn, aliastable.sample, RowTables, lambda graph: RowTables(graph, indptr=[0, 3])],
+)
 @pytest.mark.parametrize(
     "graph",
     [

@@ -5,19 +5,25 @@ from itertools import count, islice
 
 import numpy as np
 import pytest
-from aliastable import Vose
+from aliastable import Stream, Urn
+
+
+def singles(sampler, rng=None):
+    if isinstance(sampler, Urn):
+        return (sampler.choice(rng=rng) for _ in count())
+    return sampler.draws(rng=rng)
 
 
 @pytest.mark.parametrize(
     "labels", [[(1, 2), (3, 4), (5, 6)], [1, "1", 1.5], [[1], [], None], list(np.eye(3))]
 )
 @pytest.mark.parametrize("form", [list, tuple, iter])
-def test_objects_come_back_as_they_went_in(cls, labels, form):
-    table = cls([1, 2, 3], labels=form(labels))
+def test_objects_come_back_as_they_went_in(any_cls, labels, form):
+    table = any_cls([1, 2, 3], labels=form(labels))
     chosen = table.choice((4, 5), rng=1)
     assert (chosen.shape, chosen.dtype) == ((4, 5), object)
-    singles = islice(table.draws(rng=1), 20)
-    for index, many, one in zip(table.sample(20, rng=1), chosen.flat, singles, strict=True):
+    ones = islice(singles(table, Stream(1)), 20)
+    for index, many, one in zip(table.sample(20, rng=1), chosen.flat, ones, strict=True):
         assert labels[index] is many is one
     assert table.choice(rng=1) is chosen[0, 0]
 
@@ -44,11 +50,11 @@ DTYPES = [
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("size", [0, (), 7, (2, 150_000)])
-def test_arrays_keep_their_dtype(dtype, size):
+def test_arrays_keep_their_dtype(kind, dtype, size):
     labels = np.zeros(3, "V0") if dtype == "V0" else np.arange(6).astype(dtype)[::-2]
     if labels.dtype.kind in "SU":
         labels = np.char.multiply(labels, 20).astype(dtype)
-    table = Vose([1, 2, 3], labels=labels)
+    table = kind([1, 2, 3], labels=labels)
     chosen, indices = table.choice(size, rng=4), table.sample(size, rng=4)
     assert isinstance(chosen, np.ndarray)
     assert (chosen.dtype, chosen.shape) == (labels.dtype, indices.shape)
@@ -56,21 +62,21 @@ def test_arrays_keep_their_dtype(dtype, size):
     assert table.choice(rng=4) == labels[table.sample(rng=4)]
 
 
-def test_choices_hold_their_own_references():
+def test_choices_hold_their_own_references(kind):
     label = object()
-    table = Vose([1], labels=[label])
+    table = kind([1], labels=[label])
     before = sys.getrefcount(label)
-    chosen = [table.choice(1000), table.choice(), next(table.draws())]
+    chosen = [table.choice(1000), table.choice(), next(singles(table))]
     assert sys.getrefcount(label) == before + 1002
     del chosen
     assert sys.getrefcount(label) == before
 
 
-def test_a_node_that_is_a_label_of_its_own_table_is_freed_once_nobody_has_the_labels(cls):
+def test_a_node_that_is_a_label_of_its_own_table_is_freed_once_nobody_has_the_labels(any_cls):
     class Node: ...
 
     node = Node()
-    node.items = (table := cls([1], labels=[node])).draws()
+    node.items = singles(table := any_cls([1], labels=[node]))
     reference, labels = weakref.ref(node), table.labels
     del node, table
     gc.collect()
@@ -80,32 +86,45 @@ def test_a_node_that_is_a_label_of_its_own_table_is_freed_once_nobody_has_the_la
     assert reference() is None
 
 
+def test_so_is_one_that_an_urn_has_looked_up():
+    class Node: ...
+
+    node = Node()
+    node.urn = Urn({node: 1})
+    node.urn[node] = 2
+    reference = weakref.ref(node)
+    del node
+    gc.collect()
+    assert reference() is None
+
+
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_the_base_of_the_labels_is_no_way_in():
-    table = Vose([0, 0, 1], labels=np.array([5, 6, 7]))
+def test_the_base_of_the_labels_is_no_way_in(kind):
+    table = kind([0, 0, 1], labels=np.array([5, 6, 7]))
     with pytest.raises(ValueError):
         table.labels.base.resize(1)
     table.labels.base.dtype = np.int8
     assert table.choice(2).tolist() == [7, 7]
 
 
-def test_without_labels_choice_gives_indices(cls):
-    table = cls([1, 2, 3])
+def test_without_labels_choice_gives_indices(any_cls):
+    table = any_cls([1, 2, 3])
     assert table.labels is None
     assert table.choice(9, rng=2).tolist() == table.sample(9, rng=2).tolist()
-    assert type(table.choice()) is type(next(table.draws())) is int
+    assert type(table.choice()) is type(next(singles(table))) is int
 
 
-@pytest.mark.parametrize("labels", [["a", "b"], np.array(["a", "b"])])
-def test_labels_are_copied(labels):
-    table = Vose([0, 1], labels=labels)
+@pytest.mark.parametrize("form", [list, np.array])
+def test_labels_are_copied(kind, form):
+    labels = form(["a", "b"])
+    table = kind([0, 1], labels=labels)
     labels[1] = "c"
     assert table.choice() == "b"
 
 
-def test_dict_keys_are_not_taken_for_a_set():
+def test_dict_keys_are_not_taken_for_a_set(kind):
     weights = {"a": 0, "b": 1}
-    assert Vose(weights.values(), labels=weights.keys()).choice() == "b"
+    assert kind(weights.values(), labels=weights.keys()).choice() == "b"
 
 
 @pytest.mark.parametrize(
@@ -125,6 +144,6 @@ def test_dict_keys_are_not_taken_for_a_set():
         (2, TypeError),
     ],
 )
-def test_refusals(labels, error):
+def test_refusals(kind, labels, error):
     with pytest.raises(error, match="labels"):
-        Vose([1, 2], labels=labels)
+        kind([1, 2], labels=labels)

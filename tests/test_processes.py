@@ -12,16 +12,18 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 def test_unseeded_workers_draw_different_values(run_python, method):
     code = """
         import multiprocessing, sys
-        from aliastable import Vose
+        from aliastable import Urn, Vose, sample
 
-        table = Vose([1] * 1000)
+        table, urn = Vose([1] * 1000), Urn([1] * 1000)
         items = table.draws()
-        table.sample(), next(items)
+        table.sample(), urn.sample(), next(items)
 
         def draw(queue):
             queue.put(tuple(next(items) for _ in range(6)))
             queue.put(tuple(table.sample() for _ in range(6)))
             queue.put(tuple(table.sample(6)))
+            queue.put(tuple(urn.sample(6)))
+            queue.put(tuple(sample([1] * 1000, 6)))
 
         if __name__ == "__main__":
             context = multiprocessing.get_context(sys.argv[1])
@@ -30,9 +32,9 @@ def test_unseeded_workers_draw_different_values(run_python, method):
             for _ in range(3):
                 context.Process(target=draw, args=(queue,)).start()
             draw(queue)
-            print(len({queue.get(timeout=60) for _ in range(12)}))
+            print(len({queue.get(timeout=60) for _ in range(20)}))
     """
-    assert run_python(code, method) == "12"
+    assert run_python(code, method) == "20"
 
 
 @linux_only
@@ -76,6 +78,66 @@ def test_a_child_forked_while_threads_draw_does_not_hang(run_python):
 
 
 @linux_only
+@pytest.mark.parametrize("length", [8, 60_000])
+def test_a_child_forked_while_threads_use_an_urn_gets_one_whole_state(run_python, length):
+    code = f"""
+        import os, signal, threading
+        import numpy as np
+        from aliastable import Urn
+
+        states = [np.resize(pair, {length}) for pair in ([1.0, 0.0], [0.0, 3.0])]
+        urn, stop = Urn(states[0]), threading.Event()
+
+        def facts(urn):
+            return urn.weights.tobytes(), urn.total, urn.min_weight, urn.sample(99, rng=1).tolist()
+
+        def keep_working(state):
+            while not stop.is_set():
+                urn[:] = state
+                urn.sample(5000), urn.min_weight
+
+        expected, codes = [facts(Urn(state)) for state in states], set()
+        threads = [threading.Thread(target=keep_working, args=(state,)) for state in states]
+        [thread.start() for thread in threads]
+        for _ in range(40):
+            if (child := os.fork()) == 0:
+                signal.alarm(20)
+                is_whole = facts(urn) in expected
+                urn[:] = states[1]
+                os._exit(7 if is_whole and facts(urn) == expected[1] else 1)
+            codes.add(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+        stop.set()
+        print(codes)
+    """
+    assert run_python(code) == "{7}"
+
+
+@linux_only
+def test_a_signal_handler_writes_to_an_urn_during_a_long_draw(run_python):
+    code = """
+        import signal
+        import numpy as np
+        from aliastable import Urn
+
+        urn, out = Urn([0, 1, 0]), np.zeros(2**32, np.uint8)
+
+        def write(*_):
+            urn[:] = [0, 0, 1]
+            print(out[0], out[-1], urn.sample())
+            signal.signal(signal.SIGALRM, signal.default_int_handler)
+            signal.setitimer(signal.ITIMER_REAL, 0.02)
+
+        signal.signal(signal.SIGALRM, lambda *_: write() if out[0] else None)
+        signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
+        try:
+            urn.sample(out=out, threads=1)
+        except KeyboardInterrupt:
+            print(out[: 2**28].max(), urn.sample())
+    """
+    assert run_python(code).splitlines() == ["1 0 2", "1 2"]
+
+
+@linux_only
 @pytest.mark.parametrize(
     "call",
     [
@@ -85,6 +147,14 @@ def test_a_child_forked_while_threads_draw_does_not_hang(run_python):
         "RowTables([[0, 1]]).sample(0, out=out, rng=stream)",
         "Vose([1], labels=np.ones(1, 'u1')).choice(2**32, rng=stream)",
         "Vose([1], labels=['a']).choice(2**28, rng=stream)",
+        "Urn([0, 1]).sample(out=out, rng=stream)",
+        "Urn([1, 1]).sample(out=out.reshape(-1, 2), replace=False, rng=stream)",
+        "Urn({'a': 1}).choice(2**28, rng=stream)",
+        "sample([0, 1], out=out, rng=stream)",
+        "sample([[0, 1]] * 2, out=out.reshape(2, -1), rng=stream)",
+        "Urn([1, 1]).sample(exclude=[0], out=out, rng=stream)",
+        "RowTables([[1]]).walks(0, 2**32, out=out.view('i1'), rng=stream)",
+        "RowTables(np.ones((3, 3))).walks(0, 2**32, q=2, out=out.view('i1'), rng=stream)",
     ],
 )
 def test_a_signal_ends_a_long_call_part_way(run_python, call):
@@ -92,7 +162,7 @@ def test_a_signal_ends_a_long_call_part_way(run_python, call):
     code = f"""
         import os, signal
         import numpy as np
-        from aliastable import BitSource, RowTables, Stream, Vose
+        from aliastable import BitSource, RowTables, Stream, Urn, Vose, sample
 
         table, stream, out = Vose([0, 1]), Stream(1), np.zeros(2**32, np.uint8)
         signal.signal(signal.SIGALRM, signal.default_int_handler)
@@ -107,13 +177,54 @@ def test_a_signal_ends_a_long_call_part_way(run_python, call):
 
 
 @linux_only
-@pytest.mark.parametrize("call", ["table.sample, rng=Stream(1).spawn(1)[0]", "table.sample, 5"])
+@pytest.mark.parametrize(
+    "call",
+    [
+        "RobinHood, weights",
+        "Urn(weights).sample, out=out, replace=False",
+        "Urn(weights).sample, exclude=sparse.eye(1, len(weights)), out=out[None]",
+        "sample, weights, out=out, replace=False",
+        "sample, weights * 1e6, out=out, replace=False, log=True",
+    ],
+)
+def test_a_signal_ends_one_long_row_or_build(run_python, call):
+    """No Python code runs between the call's return and the keeping of its result."""
+    if "sparse" in call:
+        pytest.importorskip("scipy")
+    code = f"""
+        import operator, signal
+        from functools import partial
+        import numpy as np
+        from aliastable import RobinHood, Urn, sample
+        {"from scipy import sparse" * ("sparse" in call)}
+
+        weights, out = np.random.default_rng(0).random(2**23), np.full(2**23, -1, "i4")
+        call, results = partial({call}), []
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.02)
+        try:
+            results.extend(map(operator.call, [call]))
+        except KeyboardInterrupt:
+            print(results, out[-1])
+    """
+    assert run_python(code) == "[] -1"
+
+
+@linux_only
+@pytest.mark.parametrize(
+    "call",
+    [
+        "table.sample, rng=Stream(1).spawn(1)[0]",
+        "table.sample, 5",
+        "Urn({'a': 1}).__getitem__, 'a'",
+    ],
+)
 def test_a_child_forked_during_another_threads_first_draw_does_not_hang(run_python, call):
     """One-time set-up lets go of the GIL while it holds a lock. The fork aims at that moment."""
     code = f"""
         import operator, os, signal, threading
         from functools import partial
-        from aliastable import Stream, Vose
+        from aliastable import Stream, Urn, Vose
 
         table = Vose([1, 2])
         draw = partial({call})
@@ -155,13 +266,14 @@ LIMITED = """
     import os, pickle, resource, sys
     import numpy as np
     import aliastable
-    from aliastable import BitSource, RowTables, Stream, Table, Vose
+    from aliastable import BitSource, RowTables, Stream, Table, Urn, Vose
 
     weights = np.random.default_rng(0).random(2**20)
     table = Vose(weights, labels=range(len(weights)))
     data, out = table.to_bytes(), np.zeros(2**20, np.int32)
     rows = RowTables(weights.reshape(-1, 4))
     row_data, listed = rows.to_bytes(), weights.tolist()
+    urn, ids = Urn(weights), np.arange(2**19)
 
     def within(headroom, call):
         used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
@@ -196,6 +308,13 @@ STRICT_MALLOC = {
         "table.sample(2**20), table.choice(2**20), table.lookup(weights)",
         "table.sample(rng=BitSource(os.urandom))",
         "Stream(1).spawn(50_000)",
+        "Urn(listed).min_weight, Vose(weights, log=True)",
+        "urn.weights, urn[:], urn.quantile(weights), pickle.dumps(urn)",
+        "urn.__setitem__(slice(None), weights), urn.__setitem__(ids, 1)",
+        "urn.sample(2**18, replace=False, exclude=ids)",
+        "aliastable.sample(weights, 2**17, replace=False, log=True)",
+        "aliastable.sample(weights.reshape(2, -1), 2**16, replace=False)",
+        "rows.walks(ids[: 2**16], 8, q=2)",
     ],
 )
 def test_a_failed_allocation_is_a_memory_error(run_python, call):
@@ -204,6 +323,22 @@ def test_a_failed_allocation_is_a_memory_error(run_python, call):
     print(*sorted({{within(headroom, lambda: ({call})) for headroom in steps}}))
     """
     assert run_python(LIMITED + code, **STRICT_MALLOC) == "done refused"
+
+
+@linux_only
+@pytest.mark.parametrize("flat", ["np.broadcast_to(1.0, 2**31)", "range(2**31)"])
+@pytest.mark.parametrize(
+    ("indptr", "answer"), [([0, 2**30, 2**31], "refused"), ([0, 2**31], "too many weights")]
+)
+def test_flat_weights_have_a_limit_for_each_row_alone(run_python, flat, indptr, answer):
+    """Two rows get as far as asking for memory. One that is too long is refused before that."""
+    code = f"""
+    try:
+        print(within(2**26, lambda: RowTables({flat}, indptr={indptr})))
+    except ValueError as error:
+        print(error)
+    """
+    assert run_python(LIMITED + code, **STRICT_MALLOC).startswith(answer)
 
 
 @linux_only

@@ -116,7 +116,6 @@ def test_duplicates_neither_wrap_nor_hide_a_negative(form):
         ([1, 2], None, None, ValueError, "two-dimensional"),
         (np.broadcast_to(1.0, (1, 2**31)), None, None, ValueError, "limit"),
         ([range(2**31)], None, None, ValueError, "limit"),
-        (range(2**31), [0, 2**31], None, ValueError, "limit"),
         ([1, 2, np.nan], [0, 1, 1, 3], None, ValueError, "row 2, column 1 is NaN"),
         ([1, 2, np.inf], [0, 1, 3], [0, 1, 9], ValueError, "row 1, column 9 is infinite"),
         ([1e308, 1e308], [0, 2], [4, 4], ValueError, "row 0, column 4 .* rescale"),
@@ -158,6 +157,16 @@ def test_shapes():
         TABLE.sample([0, 2], out=np.empty(4, int))
 
 
+@pytest.mark.parametrize(
+    "form", [list, tuple, pd.Series, pl.Series, torch.tensor, lambda ids: np.array(ids, ">u2")]
+)
+def test_every_form_of_row_ids(form):
+    ids = np.array([2, 0, 3, 2])
+    given = form(ids.tolist())
+    assert np.array_equal(TABLE.sample(given, 9, rng=1), TABLE.sample(ids, 9, rng=1))
+    assert np.array_equal(TABLE.walks(given, 9, rng=1), TABLE.walks(ids, 9, rng=1))
+
+
 def test_dead_ends_take_their_positions():
     stream = Stream(1)
     draws = TABLE.sample([1, -5, 2, 3], 20, rng=stream, empty=-5)
@@ -190,6 +199,9 @@ def test_dead_ends_take_their_positions():
 def test_bad_calls(rows, arguments, error, message):
     with pytest.raises(error, match=message):
         TABLE.sample(rows, **arguments)
+    if not arguments and "empty" not in message:
+        with pytest.raises(error, match=message.replace("rows", "starts")):
+            TABLE.walks(rows, 3)
 
 
 def test_positions_refuse_empty_and_large_columns_a_narrow_dtype():

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import strategies
-from aliastable import CondensedTable, RowTables, Table, Vose
+from aliastable import CondensedTable, RowTables, Table, Urn, Vose
 from hypothesis import given
 from hypothesis import strategies as st
 from reference import DEAD, Saved
@@ -42,13 +42,22 @@ def test_any_bytes_like_object():
 
 @pytest.mark.parametrize("clone", CLONES)
 @pytest.mark.parametrize("labels", [None, [(1, 2), "b", 3], np.array(["a", "bb", "c"])])
-def test_copies_keep_class_labels_and_draws(cls, clone, labels):
-    table = cls([1, 2, 3], labels=labels)
+def test_copies_keep_class_labels_and_draws(any_cls, clone, labels):
+    table = any_cls([1, 2, 3], labels=labels)
     twin = clone(table)
-    assert type(twin) is cls
+    assert type(twin) is any_cls
     assert twin.choice(50, rng=1).dtype == table.choice(0).dtype
     assert twin.choice(50, rng=1).tolist() == table.choice(50, rng=1).tolist()
     assert clone(ROWS).to_bytes() == ROWS.to_bytes()
+
+
+@pytest.mark.parametrize("clone", CLONES)
+def test_a_copy_of_an_urn_goes_its_own_way(clone):
+    urn = Urn({"a": 1, "b": 2})
+    urn["a"] = 5
+    twin = clone(urn)
+    urn["a"], twin["b"] = 0, 7
+    assert (urn.weights.tolist(), twin.weights.tolist()) == ([0, 2], [5, 7])
 
 
 def test_indices_do_not_pass_for_lost_labels(cls):

@@ -3,10 +3,12 @@
 import array
 import datetime
 import math
+import re
 from collections import Counter, deque
 from decimal import Decimal
 from fractions import Fraction
 
+import aliastable
 import dask.array as da
 import numpy as np
 import pandas as pd
@@ -15,7 +17,7 @@ import pyarrow as pa
 import pytest
 import strategies
 import torch
-from aliastable import Vose
+from aliastable import Urn, Vose
 from hypothesis import given
 from hypothesis import strategies as st
 from reference import Saved
@@ -77,13 +79,27 @@ FORMS = {
 }
 
 
+def contents(sampler):
+    if isinstance(sampler, Urn):
+        return (sampler.weights / sampler.weights.max()).tolist()
+    return Saved.of(sampler).body
+
+
 def assert_same_table(cls, weights, clean):
-    assert Saved.of(cls(weights)).body == Saved.of(cls(np.array(clean, float))).body
+    assert contents(cls(weights)) == contents(cls(np.array(clean, float)))
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_containers(cls, form):
-    assert_same_table(cls, FORMS[form](CLEAN), CLEAN)
+def test_containers(any_cls, form):
+    assert_same_table(any_cls, FORMS[form](CLEAN), CLEAN)
+
+
+@pytest.mark.parametrize("log", [False, True])
+@pytest.mark.parametrize("form", [form for form in FORMS if form not in ("dict", "pandas")])
+def test_containers_used_once(form, log):
+    clean = Urn(FORMS[form](CLEAN)).weights
+    draws = aliastable.sample(FORMS[form](CLEAN), 200, log=log, rng=1)
+    assert np.array_equal(draws, aliastable.sample(clean, 200, log=log, rng=1))
 
 
 @given(
@@ -92,11 +108,12 @@ def test_containers(cls, form):
     st.sampled_from("<>"),
     st.sampled_from([1, -1, 3, -2]),
 )
-def test_dtypes_and_layouts(cls, values, dtype, order, step):
+def test_dtypes_and_layouts(any_cls, values, dtype, order, step):
     weights = np.zeros(len(values) * abs(step), np.dtype(dtype).newbyteorder(order))[::step]
     weights[:] = values
     weights.setflags(write=False)
-    assert_same_table(cls, weights, values)
+    assert_same_table(any_cls, weights, values)
+    assert np.array_equal(aliastable.sample(weights, 50, rng=1), Urn(values).sample(50, rng=1))
 
 
 @given(strategies.weights, st.sampled_from([Fraction, Decimal, np.longdouble]))
@@ -104,21 +121,22 @@ def test_exact_number_types(values, number):
     assert_same_table(Vose, map(number, values), values)
 
 
-def test_other_sources(cls, tmp_path):
-    assert_same_table(cls, range(2, 200_000, 2), np.arange(2, 200_000, 2))
-    assert_same_table(cls, np.array([True, False, True]), [1, 0, 1])
-    assert_same_table(cls, np.array([3 * 2**62, 2**62], np.uint64), [3, 1])
-    assert_same_table(cls, np.array([60_000, 20_000], np.float16), [3, 1])
+def test_other_sources(any_cls, tmp_path):
+    assert_same_table(any_cls, range(2, 200_000, 2), np.arange(2, 200_000, 2))
+    assert_same_table(any_cls, np.array([True, False, True]), [1, 0, 1])
+    assert_same_table(any_cls, np.array([3 * 2**62, 2**62], np.uint64), [3, 1])
+    assert_same_table(any_cls, np.array([60_000, 20_000], np.float16), [3, 1])
     np.save(tmp_path / "weights.npy", np.array(CLEAN, float))
-    assert_same_table(cls, np.load(tmp_path / "weights.npy", mmap_mode="r"), CLEAN)
+    assert_same_table(any_cls, np.load(tmp_path / "weights.npy", mmap_mode="r"), CLEAN)
 
 
-def test_weights_are_neither_changed_nor_followed(cls):
+def test_weights_are_neither_changed_nor_followed(any_cls):
     weights = np.array([1.0, 3.0])
-    table = cls(weights)
+    sampler = any_cls(weights)
+    aliastable.sample(weights, 2, log=True, replace=False)
     assert weights.tolist() == [1, 3]
     weights[:] = [1, 0]
-    assert table.probabilities.tolist() == [0.25, 0.75]
+    assert contents(sampler) == contents(any_cls([1, 3]))
 
 
 REFUSED = [
@@ -185,33 +203,53 @@ REFUSED = [
 @pytest.mark.parametrize(
     ("weights", "error", "message"), REFUSED, ids=[case[2] for case in REFUSED]
 )
-def test_refusals(cls, weights, error, message):
+def test_refusals(any_cls, weights, error, message):
     with pytest.raises(error, match=message):
-        cls(weights)
+        sampler = any_cls(weights)
+        if any_cls is Urn and sampler.total == 0:
+            sampler.sample()
+
+
+# The rest are batches, have labels, or are worded for a batch.
+REFUSED_ONCE = [
+    case for case in REFUSED if not re.search("flatten|RowTables|'b'|all weights", case[2])
+]
+
+
+@pytest.mark.parametrize(
+    ("weights", "error", "message"), REFUSED_ONCE, ids=[case[2] for case in REFUSED_ONCE]
+)
+def test_refusals_of_weights_used_once(weights, error, message):
+    if isinstance(weights, dict):
+        error, message = TypeError, "Urn"
+    with pytest.raises(error, match=message):
+        aliastable.sample(weights)
 
 
 @pytest.mark.skipif(not WIDE, reason="long double is double here")
+@pytest.mark.parametrize("read", [Vose, Urn, aliastable.sample])
 @pytest.mark.parametrize("text", ["1e400", "1e-400"])
-def test_long_doubles_past_float64(text):
+def test_long_doubles_past_float64(read, text):
     with pytest.raises(ValueError, match=r"position 1 .* rescale"):
-        Vose(np.array(["1", text], np.longdouble))
+        read(np.array(["1", text], np.longdouble))
 
 
+@pytest.mark.parametrize("read", [Vose, Urn, aliastable.sample])
 @pytest.mark.parametrize("form", [np.array, list, iter, lambda w: w.astype("f4")])
 @given(st.integers(0, 70_000), st.sampled_from([-1e-30, math.nan, math.inf, -math.inf]))
-def test_the_first_bad_position_is_named(form, position, value):
+def test_the_first_bad_position_is_named(read, form, position, value):
     weights = np.ones(position + 40)
     weights[[position, -1]] = value, -1
     with pytest.raises(ValueError, match=f"position {position} "):
-        Vose(form(weights))
+        read(form(weights))
 
 
-def test_keys_are_labels_unless_overridden():
-    assert Vose(Counter("abb")).labels.tolist() == ["a", "b"]
-    assert Vose(pd.Series([0, 1], index=[1, 0])).choice() == 0
+def test_keys_are_labels_unless_overridden(kind):
+    assert kind(Counter("abb")).labels.tolist() == ["a", "b"]
+    assert kind(pd.Series([0, 1], index=[1, 0])).choice() == 0
     pairs = pd.MultiIndex.from_tuples([("a", 1), ("b", 2)])
-    assert Vose(pd.Series([0, 1], index=pairs)).choice() == ("b", 2)
-    assert Vose({"a": 0, "b": 1}, labels=pd.Series(["x", "y"])).choice() == "y"
+    assert kind(pd.Series([0, 1], index=pairs)).choice() == ("b", 2)
+    assert kind({"a": 0, "b": 1}, labels=pd.Series(["x", "y"])).choice() == "y"
 
 
 @pytest.mark.parametrize(
@@ -224,12 +262,12 @@ def test_keys_are_labels_unless_overridden():
         lambda ids: pa.chunked_array([pa.array(ids).dictionary_encode()]),
     ],
 )
-def test_a_null_among_labels_changes_no_other_label(column):
-    first, null, last = Vose([1, 1, 1], labels=column([2**53 + 1, None, 2**53 + 5])).labels
+def test_a_null_among_labels_changes_no_other_label(kind, column):
+    first, null, last = kind([1, 1, 1], labels=column([2**53 + 1, None, 2**53 + 5])).labels
     assert (int(first), pd.isna(null), int(last)) == (2**53 + 1, True, 2**53 + 5)
 
 
 @pytest.mark.parametrize("column", [pd.Series, pl.Series, pa.array])
-def test_labels_keep_their_time_zone(column):
+def test_labels_keep_their_time_zone(kind, column):
     moment = datetime.datetime(2020, 1, 1, tzinfo=datetime.UTC)
-    assert Vose([1], labels=column([moment])).choice().isoformat() == moment.isoformat()
+    assert kind([1], labels=column([moment])).choice().isoformat() == moment.isoformat()
