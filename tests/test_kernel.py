@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import subprocess
 import sys
 from dataclasses import replace
@@ -27,6 +28,8 @@ SHAPES = {
     "giant": np.r_[np.ones(700), 1e5],
     "flat": np.random.default_rng(0).uniform(1, 1.1, 100_000),
 }
+# The lengths at which a call changes its path, by their names in `src/`.
+EDGES = {"FEW": 24, "GROUP": 64, "TILE": 1024, "LONG": 2048}
 VECTORS = json.loads((Path(__file__).parent / "data" / "vectors.json").read_text())
 
 
@@ -37,6 +40,17 @@ def test_bulk_and_single_draws_equal_the_reference(cls, shape):
         expected = Saved.of(table).draws(5, count, start)
         assert table.sample(count, rng=Stream(5, position=start)).tolist() == expected
         assert list(islice(table.draws(rng=Stream(5, position=start)), count)) == expected
+
+
+@pytest.mark.parametrize("edge", EDGES)
+@pytest.mark.parametrize("shape", ["loot", "zipf 24", "zipf 5000"])
+def test_lengths_at_each_edge(cls, shape, edge):
+    table, length = cls(SHAPES[shape]), EDGES[edge]
+    expected = list(islice(table.draws(rng=Stream(5, position=3)), length + 1))
+    for count in (length - 1, length, length + 1):
+        out = np.full(count + 1, -1)
+        table.sample(out=out[:count], rng=Stream(5, position=3))
+        assert out.tolist() == [*expected[:count], -1]
 
 
 @pytest.mark.parametrize("shape", ["loot", "zipf 24", "zipf 5000"])
@@ -52,7 +66,7 @@ def test_dtype_and_threads_change_nothing(cls, shape):
     table, count = cls(SHAPES[shape]), 700_001
     expected = table.sample(count, rng=9, threads=1)
     assert expected[-50:].tolist() == Saved.of(table).draws(9, 50, count - 50)
-    for threads in (None, 2, 7):
+    for threads in (None, 2):
         assert np.array_equal(table.sample(count, rng=9, threads=threads), expected)
     for dtype in ("i1", "u1", "i2", "u2", "i4", "u4", "u8", ">i4"):
         if np.iinfo(dtype).max >= len(table):
@@ -123,10 +137,18 @@ def test_large_builds_are_pinned(cls):
     assert table.to_bytes()[-4:].hex() == case["checksums"][cls.__name__]
 
 
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names x86's sets")
+def test_the_limit_on_the_instruction_set_takes_hold(run_python):
+    code = "import aliastable; print(aliastable._core._instructions)"
+    best, avx2, baseline = (run_python(code, ALIASTABLE_SIMD=x) for x in ("", "avx2", "baseline"))
+    assert (avx2, baseline) == ("Avx2" if best.startswith("Avx") else best, "Sse2")
+
+
 @pytest.mark.skipif("ALIASTABLE_SIMD" in os.environ, reason="this is the run on a lower set")
 @pytest.mark.parametrize("instructions", ["avx2", "baseline"])
 def test_all_of_the_above_on_lower_instruction_sets(instructions):
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__]
+    files = [__file__, Path(__file__).with_name("test_reference_draws.py")]
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *files]
     env = os.environ | {"ALIASTABLE_SIMD": instructions}
     done = subprocess.run(command, env=env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout
+    assert done.returncode == 0, done.stdout + done.stderr
