@@ -39,6 +39,9 @@ def test_links_lead_somewhere():
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
 
 
-@pytest.mark.parametrize("example", ["loot.py", "walks.py", "service/main.py"])
+@pytest.mark.parametrize(
+    "example",
+    ["loot", "walks", "replay", "gillespie", "recommender", "particle_filter", "service/main"],
+)
 def test_examples(run_python, example):
-    assert run_python((ROOT / "examples" / example).read_text())
+    assert run_python((ROOT / "examples" / f"{example}.py").read_text())
