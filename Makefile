@@ -6,6 +6,10 @@ BIN := $(abspath $(VENV))/bin
 export VIRTUAL_ENV := $(abspath $(VENV))
 export PATH := $(BIN):$(PATH)
 
+# Each Rust release brings new warnings, so the lints are those of one release.
+LINT_RUST := 1.95.0
+LINT_CARGO := $(if $(filter $(LINT_RUST),$(shell rustc --version)),cargo,rustup run --install $(LINT_RUST) cargo)
+
 CRATES := Cargo.toml examples/service/Cargo.toml fuzz/Cargo.toml
 
 .PHONY: demo test lint bench service test-packages test-free-threaded dieharder fuzz package extension
@@ -14,16 +18,16 @@ demo: $(VENV)/demo.group package
 	$(BIN)/python examples/negative_sampling.py
 
 test: $(VENV)/test.group package extension
-	cargo test --locked
+	PYO3_PYTHON=$(BIN)/python cargo test --locked --features bridge,serde
 	$(BIN)/pytest
 
 lint: $(VENV)/test.group package
 	for crate in $(CRATES); do \
-		cargo fmt --manifest-path $$crate --check && \
-		cargo clippy --manifest-path $$crate --all-targets --all-features -- -D warnings || exit; \
+		$(LINT_CARGO) fmt --manifest-path $$crate --check && \
+		$(LINT_CARGO) clippy --manifest-path $$crate --all-targets --all-features -- -D warnings || exit; \
 	done
-	cargo clippy --all-targets -- -D warnings
-	RUSTDOCFLAGS="-D warnings" cargo doc --no-deps --features bridge
+	$(LINT_CARGO) clippy --all-targets -- -D warnings
+	RUSTDOCFLAGS="-D warnings" $(LINT_CARGO) doc --no-deps --features bridge,serde
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
@@ -43,7 +47,7 @@ test-packages: $(VENV)/core.group package
 test-free-threaded: $(VENV)/core.group package
 	$(BIN)/python -c "import sys; assert not sys._is_gil_enabled()"
 	$(BIN)/pytest tests/test_threads.py tests/test_processes.py tests/test_bit_source.py \
-		tests/test_stream.py tests/test_labels.py tests/test_calls.py
+		tests/test_stream.py tests/test_labels.py tests/test_calls.py tests/test_forks.py
 
 dieharder:
 	cargo test --release --lib dieharder -- --ignored --nocapture

@@ -1,4 +1,4 @@
-//! Fast, exact weighted random sampling by the alias method.
+//! Fast, exact weighted random sampling: alias tables, urns, one-shot draws and walks.
 //!
 //! ```
 //! use aliastable::{Stream, Vose};

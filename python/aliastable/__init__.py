@@ -1,4 +1,4 @@
-"""Fast, exact weighted random sampling by the alias method.
+"""Fast, exact weighted random sampling: alias tables, urns, one-shot draws and walks.
 
 >>> loot = Vose({"diamond": 1, "coin": 2, "silver": 5})
 >>> loot.choice() in loot.labels

@@ -142,17 +142,20 @@ impl<W: Weight> Sampler for Draws<'_, W> {
         range.check_len(self.batch.width)
     }
 
-    fn fill_at(&self, at: Cursor, out: Output) -> Result<()> {
+    fn fill_at(&self, at: Cursor, mut out: Output) -> Result<()> {
         let (width, count) = (self.batch.width, out.len());
-        let mut dealer =
-            self.distinct.map(|run_len| Dealer::new(width, run_len, count)).transpose()?;
+        if let (Some(tree), 1) = (&self.only_tree, count) {
+            out.set(0, tree.draw(at.key, at.position, 0));
+            return Ok(());
+        }
+        let dealer = &mut Dealer::new(width, self.distinct, count)?;
         if let Some(tree) = &self.only_tree {
-            return self.fill_row(0, tree, &mut dealer, at, out);
+            return self.fill_row(0, tree, dealer, at, out);
         }
         let (first_row, mut tree) = (at.done / self.each, Tree::with_room(width)?);
         let mut general = |row: usize, at: Cursor, out: Output| {
             self.batch.load(row, &mut tree)?;
-            self.fill_row(row, &tree, &mut dealer, at, out)
+            self.fill_row(row, &tree, dealer, at, out)
         };
         if width <= narrow::WIDEST && self.each == 1 {
             return self.batch.fill_side_by_side(at, out, general);
@@ -176,7 +179,7 @@ impl<W: Weight> Draws<'_, W> {
         &self,
         row: usize,
         tree: &Tree,
-        dealer: &mut Option<Dealer>,
+        dealer: &mut Dealer,
         at: Cursor,
         mut out: Output,
     ) -> Result<()> {
@@ -185,11 +188,9 @@ impl<W: Weight> Draws<'_, W> {
             return Ok(());
         }
         let stock = Stock::new(tree, 0, 0)?;
-        let (Some(dealer), Some(run_len)) = (dealer, self.distinct) else {
-            return stock.fill(at, out);
-        };
+        let Some(run_len) = self.distinct else { return dealer.fill(&stock, at, out) };
         out.pieces(run_len).try_for_each(|(done, out)| match self.batch.scale {
-            Scale::Plain => stock.deal_all(dealer, at.skip(done), out),
+            Scale::Plain => dealer.fill_distinct(&stock, at.skip(done), out),
             Scale::Log => tiers::deal(self.batch.row(row), &stock, dealer, at.skip(done), out),
         })
     }

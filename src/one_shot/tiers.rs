@@ -55,7 +55,7 @@ fn deal_later_tiers(logs: &[f64], at: Cursor, mut next: u64, mut out: Output) ->
         let tree = Tree::new(&collect(tier.iter().copied().map(log))?, Scale::Log);
         let (tree, count) = (tree.map_err(|_| Error::AllZero)?, out.len().min(tier.len()));
         let (mut dealer, mut is_drawn) =
-            (Dealer::new(tier.len(), count, count)?, zeroed(tier.len())?);
+            (Dealer::new(tier.len(), Some(count), count)?, zeroed(tier.len())?);
         let drawn = dealer.deal(&Stock::new(&tree, 0, 0)?, at, &mut next, count, FLOOR)?;
         for (place, &member) in drawn.iter().enumerate() {
             out.set(place, tier[member as usize]);

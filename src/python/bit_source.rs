@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
 
 use super::arguments::wrong_type;
-use super::exit::GuardOnDrop;
+use super::exit::{self, GuardOnDrop};
 use super::fork;
 use super::interpreter::detach_if_long;
 use super::saved::as_bytes;
@@ -42,6 +42,7 @@ pub struct PyBitSource {
 impl PyBitSource {
     #[new]
     fn new(read: Bound<PyAny>) -> PyResult<Self> {
+        exit::guard();
         if !read.is_callable() {
             return Err(wrong_type(
                 "read",

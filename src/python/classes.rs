@@ -19,7 +19,7 @@ use crate::weights::Scale;
 ///
 /// Each probability is within `1e-14 * p + 1e-18` of `p = weight / total`, and a zero weight is
 /// never drawn. A table is immutable and safe to share between threads.
-#[pyclass(name = "Table", module = "aliastable", frozen, generic, subclass, weakref)]
+#[pyclass(name = "Table", module = "aliastable", frozen, subclass, weakref)]
 pub struct PyTable {
     _guard: GuardOnDrop,
     /// Its flag says that it has labels, or had some when it was saved.

@@ -5,7 +5,8 @@
 //! that we call may ask for the GIL. So a thread that has been here waits for the process to end
 //! instead, as every thread does from 3.14 on.
 
-/// Call this before anything that can run Python code. It holds for the rest of the thread's life.
+/// Call this before anything that can run Python code. That includes making an object, which can
+/// start a garbage collection. It holds for the rest of the thread's life.
 #[inline]
 pub fn guard() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]

@@ -3,7 +3,7 @@
 use numpy::PyUntypedArray;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyBytes};
+use pyo3::types::{PyBool, PyBytes, PyInt};
 
 use super::arguments::{Argument, Shape, at_least, count, integer, scale, wrong_type};
 use super::array::{as_slice, changed};
@@ -173,6 +173,10 @@ impl PyRowTables {
 /// The argument `p` or `q`.
 fn divisor(name: &str, value: Argument) -> PyResult<f64> {
     let Some(value) = value else { return Ok(1.0) };
-    let number = value.extract().ok().filter(|_| !value.is_instance_of::<PyBool>());
-    number.ok_or_else(|| wrong_type(name, "a number", value))
+    match value.extract() {
+        Ok(number) if !value.is_instance_of::<PyBool>() => Ok(number),
+        // An int past float64 is out of range like any other.
+        Err(_) if value.is_instance_of::<PyInt>() => Ok(f64::INFINITY),
+        _ => Err(wrong_type(name, "a number", value)),
+    }
 }

@@ -49,6 +49,7 @@ impl PyStream {
     #[new]
     #[pyo3(signature = (seed, *, position = None), text_signature = "(seed, *, position=0)")]
     fn new(seed: &Bound<PyAny>, position: Argument) -> PyResult<Self> {
+        exit::guard();
         let position = position.map_or(Ok(0), |position| at_least(0, "position", position))?;
         Ok(Self::at(seed_key("seed", seed)?, position)?)
     }
@@ -84,6 +85,7 @@ impl PyStream {
     }
 
     fn __copy__(&self) -> Self {
+        exit::guard();
         Self { sequence: self.sequence.clone(), process: self.process.load(Relaxed).into() }
     }
 
@@ -98,8 +100,14 @@ impl PyStream {
 
     /// Stored pickles name this method.
     #[staticmethod]
-    fn _restore(key: Block, position: u64, children: u64) -> PyResult<Self> {
-        let sequence = Sequence::restore((key, position, children))?;
+    fn _restore(
+        key: &Bound<PyAny>,
+        position: &Bound<PyAny>,
+        children: &Bound<PyAny>,
+    ) -> PyResult<Self> {
+        exit::guard();
+        let sequence =
+            Sequence::restore((key.extract()?, position.extract()?, children.extract()?))?;
         Ok(Self { sequence, process: fork::count().into() })
     }
 

@@ -2,7 +2,7 @@
 
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyCapsule, PyFloat, PyInt};
+use pyo3::types::{PyBytes, PyCapsule, PyFloat, PyGenericAlias, PyInt, PyType};
 use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
 
 use super::arguments::Argument;
@@ -12,7 +12,7 @@ use super::draws::{self, Draws};
 use super::interpreter::helper;
 use super::labels::Labels;
 use super::numbers::{Numbers, Reals};
-use super::{array, rng, saved, weights};
+use super::{array, exit, rng, saved, weights};
 use crate::bridge;
 use crate::output::{Output, Range};
 use crate::sampler::Sampler;
@@ -77,6 +77,7 @@ impl PyTable {
     /// Each item moves a `Stream` on by exactly one.
     #[pyo3(signature = (*, rng = None))]
     fn draws(&self, py: Python, rng: Argument) -> PyResult<Draws> {
+        exit::guard();
         let labels = self.choices()?.map(|labels| labels.clone_ref(py));
         let rng = rng.map(rng::resolve).transpose()?;
         Ok(Draws::new(self.table.clone(), labels, rng))
@@ -146,6 +147,15 @@ impl PyTable {
     #[pyo3(signature = (ax = None))]
     fn plot<'py>(slf: &Bound<'py, Self>, ax: Argument<'_, 'py>) -> PyResult<Bound<'py, PyAny>> {
         helper(slf.py(), ("_plot", "plot"), (slf, ax))
+    }
+
+    #[classmethod]
+    fn __class_getitem__<'py>(
+        cls: &Bound<'py, PyType>,
+        key: &Bound<'py, PyAny>,
+    ) -> PyResult<Bound<'py, PyGenericAlias>> {
+        exit::guard();
+        PyGenericAlias::new(cls.py(), cls, key)
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use numpy::prelude::*;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyGenericAlias, PyType};
 use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
 
 use super::arguments::{Argument, count, flag};
@@ -27,7 +27,7 @@ use crate::{Rules, Urn};
 /// `urn[key] = weight` writes. A key is a label if the urn has labels, and otherwise a position or
 /// a slice; a list or an array of keys stands for many, and a boolean array is a mask. A write is
 /// all or nothing. A draw and a write each take O(log n), and threads may do both at once.
-#[pyclass(name = "Urn", module = "aliastable", frozen, generic, mapping, weakref)]
+#[pyclass(name = "Urn", module = "aliastable", frozen, mapping, weakref)]
 pub struct PyUrn {
     _guard: GuardOnDrop,
     urn: SharedUrn,
@@ -201,6 +201,15 @@ impl PyUrn {
         let urn = urn.map_err(|error| weights::refusal(py, error, labels.as_ref(), ""))?;
         let (urn, keys) = (SharedUrn::new(Arc::new(urn)), Keys::new(len, labels, are_misleading));
         Ok(Self { _guard: GuardOnDrop, urn, keys })
+    }
+
+    #[classmethod]
+    fn __class_getitem__<'py>(
+        cls: &Bound<'py, PyType>,
+        key: &Bound<'py, PyAny>,
+    ) -> PyResult<Bound<'py, PyGenericAlias>> {
+        exit::guard();
+        PyGenericAlias::new(cls.py(), cls, key)
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {

@@ -7,6 +7,7 @@
 //! A write recomputes each sum above it from that sum's eight items, and never adds a difference.
 //! So the tree depends on the present weights alone.
 
+mod dealer;
 mod exact;
 mod least;
 mod locate;
@@ -20,9 +21,10 @@ use std::ops::Range;
 use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::{f64x8, prelude::*};
 
+pub use dealer::Dealer;
 pub use least::Least;
 pub use locate::{UNSURE, pick_eight, uniform};
-pub use stock::{Dealer, Stock};
+pub use stock::Stock;
 
 use crate::cpu::{prefetch, vectorised};
 use crate::error::{Error, Result};

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{Tree, UNSURE, exact, uniform};
 use crate::cpu::vectorised;
 use crate::error::Result;
-use crate::stream::Key;
+use crate::stream::{Block, Key};
 use crate::weights::line::Line;
 
 /// The most candidates that go down the tree together.
@@ -57,14 +57,37 @@ impl<'a> Pool<'a> {
         self.total
     }
 
+    /// They are right for the outcomes that are still in the pool.
+    #[inline]
+    pub fn weights(&self) -> &[f64] {
+        self.tree.weights()
+    }
+
+    /// The pool's own copy of the tree, if it has made one.
+    pub fn into_copy(self) -> Option<Tree> {
+        if let Cow::Owned(tree) = self.tree { Some(tree) } else { None }
+    }
+
     /// Sets these outcomes' weights to zero. `later` is how many draws and removals may follow.
-    pub fn remove(&mut self, outcomes: &[u32], later: usize) -> Result<()> {
+    /// A copy of the tree goes into the memory of `spare`, if there is one.
+    pub fn remove(
+        &mut self,
+        outcomes: &[u32],
+        later: usize,
+        spare: &mut Option<Tree>,
+    ) -> Result<()> {
         let is_much = outcomes.len().saturating_add(later) >= self.tree.len / PATCH_COST;
         if let (Cow::Borrowed(tree), [_, ..]) = (&self.tree, outcomes)
             && is_much
             && self.patches.is_empty()
         {
-            self.tree = Cow::Owned(tree.try_clone()?);
+            self.tree = Cow::Owned(match spare.take() {
+                Some(mut spare) => {
+                    spare.lines.copy_from_slice(&tree.lines);
+                    spare
+                }
+                None => tree.try_clone()?,
+            });
         }
         match &mut self.tree {
             Cow::Owned(tree) => {
@@ -88,40 +111,23 @@ impl<'a> Pool<'a> {
         Ok(())
     }
 
-    /// Fills `outcomes`, at most a [`BATCH`], with what the candidates give: an outcome or
-    /// [`NOTHING`]. `name(i)` is the position and the block number of candidate `i`.
-    #[inline]
-    pub fn draw(&self, key: &Key, name: impl Fn(usize) -> (u64, u64), outcomes: &mut [u32]) {
-        // Clearing room for a whole batch would take longer than a few draws do.
-        match outcomes.len() {
-            _ if !self.patches.is_empty() => outcomes.fill(UNSURE),
-            ..=8 => self.draw_quickly::<8>(key, &name, outcomes),
-            9..=32 => self.draw_quickly::<32>(key, &name, outcomes),
-            _ => self.draw_quickly::<BATCH>(key, &name, outcomes),
-        }
-        if outcomes.contains(&UNSURE) {
-            for (place, outcome) in outcomes.iter_mut().enumerate().filter(|(_, o)| **o == UNSURE) {
-                let (position, number) = name(place);
-                *outcome = self.draw_exactly(key.further(position, number)).unwrap_or(NOTHING);
+    /// Fills `outcomes` with what the candidates with these bits give: an outcome or [`NOTHING`].
+    /// `targets` is scratch space.
+    pub fn draw(&self, blocks: &[Block], targets: &mut [f64; BATCH], outcomes: &mut [u32]) {
+        let targets = &mut targets[..blocks.len()];
+        let are_sure = self.patches.is_empty()
+            && vectorised!(simd => {
+                for (target, block) in targets.iter_mut().zip(blocks) {
+                    *target = uniform(block) * self.total;
+                }
+                self.tree.locate(simd, targets, outcomes);
+                outcomes.iter().fold(true, |are_sure, &outcome| are_sure & (outcome != UNSURE))
+            });
+        for (outcome, &block) in outcomes.iter_mut().zip(blocks).take_while(|_| !are_sure) {
+            if *outcome == UNSURE || !self.patches.is_empty() {
+                *outcome = self.draw_exactly(u128::from_le_bytes(block)).unwrap_or(NOTHING);
             }
         }
-    }
-
-    fn draw_quickly<const ROOM: usize>(
-        &self,
-        key: &Key,
-        name: impl Fn(usize) -> (u64, u64),
-        outcomes: &mut [u32],
-    ) {
-        vectorised!(simd => {
-            let (mut blocks, mut targets) = ([[0; 16]; ROOM], [0.0; ROOM]);
-            let (blocks, targets) = (&mut blocks[..outcomes.len()], &mut targets[..outcomes.len()]);
-            key.fill_further((0..blocks.len()).map(name), blocks);
-            for (target, block) in targets.iter_mut().zip(blocks) {
-                *target = uniform(block) * self.total;
-            }
-            self.tree.locate(simd, targets, outcomes);
-        });
     }
 
     #[cold]

@@ -91,15 +91,16 @@ impl Sampler for Draws<'_> {
 
     fn fill_at(&self, at: Cursor, mut out: Output) -> Result<()> {
         let (tree, Rules { row_len, distinct, exclude }) = (&self.urn.tree, self.rules);
-        if let (Some(stock), 1) = (&self.shared, self.run_len()) {
-            if out.len() > 1 || exclude.count() > 0 {
-                return stock.fill(at, out);
-            }
+        let (count, distinct) = (out.len(), distinct.then_some(*row_len).filter(|&len| len > 1));
+        if count == 1 && exclude.count() == 0 {
             out.set(0, tree.draw(at.key, at.position, 0));
             return Ok(());
         }
-        let (first_row, count) = (at.done / row_len, out.len());
-        let mut dealer = Dealer::new(tree.len(), if *distinct { *row_len } else { 0 }, count)?;
+        let dealer = &mut Dealer::new(tree.len(), distinct, count)?;
+        if let (Some(stock), None) = (&self.shared, distinct) {
+            return dealer.fill(stock, at, out);
+        }
+        let first_row = at.done / row_len;
         let most = match self.shared {
             Some(_) => 0,
             None => (0..count / row_len)
@@ -113,10 +114,10 @@ impl Sampler for Draws<'_> {
                 own.exclude(exclude.of_row(first_row + done / row_len), *row_len);
                 &own
             });
-            if *distinct {
-                stock.deal_all(&mut dealer, at.skip(done), out)?;
+            if distinct.is_some() {
+                dealer.fill_distinct(stock, at.skip(done), out)?;
             } else {
-                stock.fill(at.skip(done), out)?;
+                dealer.fill(stock, at.skip(done), out)?;
             }
         }
         Ok(())

@@ -1,0 +1,179 @@
+//! Draws that avoid some outcomes, or each other.
+//!
+//! The plain algorithm would remove each barred outcome from the tree. Passing over it when it
+//! comes up gives the same distribution, and lets many candidates go down the tree at once:
+//!
+//! ```text
+//! until there are enough draws:
+//!     if the barred outcomes hold over half of the pool: remove them all from it
+//!     draw eight candidates from the pool, and keep each unless it is barred
+//! ```
+//!
+//! So the first of each eight is kept at least half of the time, whatever the weights.
+
+use std::hint::select_unpredictable as select;
+
+use super::marks::Marks;
+use super::pool::{BATCH, NOTHING, Pool};
+use super::{Stock, Tree};
+use crate::error::{Error, Result};
+use crate::interrupt;
+use crate::memory::with_capacity;
+use crate::output::Output;
+use crate::stream::{Block, Cursor};
+
+/// The candidates between two looks at how much is barred.
+const ROUND: usize = 8;
+
+/// Room for one row of draws after another, all from trees of one length.
+pub struct Dealer {
+    blocks: [Block; BATCH],
+    targets: [f64; BATCH],
+    candidates: [u32; BATCH],
+    drawn: Vec<u32>,
+    marks: Marks,
+    /// The memory of the last row's copy of its tree.
+    spare: Option<Tree>,
+}
+
+impl Dealer {
+    /// For `uses` draws from `len` outcomes, in runs of up to so many `distinct` ones.
+    #[inline(always)]
+    pub fn new(len: usize, distinct: Option<usize>, uses: usize) -> Result<Self> {
+        let most = distinct.map_or(0, |run_len| run_len + ROUND);
+        let (drawn, marks) = (with_capacity(most)?, Marks::new(len, most, uses)?);
+        let (blocks, targets, candidates) = bytemuck::Zeroable::zeroed();
+        Ok(Self { blocks, targets, candidates, drawn, marks, spare: None })
+    }
+
+    /// Draws with replacement: at each position, the first candidate that is not excluded.
+    pub fn fill(&mut self, stock: &Stock, at: Cursor, out: Output) -> Result<()> {
+        let is_crowded = stock.excluded_weight > 0.5 * stock.tree.total;
+        let pool = if is_crowded { stock.cleared()?.branch() } else { Pool::new(stock.tree) };
+        if pool.total() == 0.0 {
+            return Err(Error::AllZero);
+        }
+        let (Self { blocks, targets, candidates, .. }, mut draws) = (self, [0; BATCH]);
+        let is_refused = |candidate| candidate == NOTHING || stock.excludes(candidate);
+        for (done, out) in out.pieces(BATCH) {
+            let (first, draws) = (at.skip(done).position, &mut draws[..out.len()]);
+            let names = (0..draws.len() as u64).map(|place| (first + place, 0));
+            at.key.fill_further(names, &mut blocks[..draws.len()]);
+            pool.draw(&blocks[..draws.len()], targets, draws);
+            // The places that still need a draw, and the number of their last candidate.
+            let (mut places, mut open, mut number) = ([0u8; BATCH], 0, 0);
+            if !stock.excluded.is_empty() || draws.contains(&NOTHING) {
+                for (place, &draw) in draws.iter().enumerate() {
+                    places[open] = place as u8;
+                    open += usize::from(is_refused(draw));
+                }
+            }
+            while open > 0 {
+                number += 1;
+                let (blocks, retries) = (&mut blocks[..open], &mut candidates[..open]);
+                let names = places.iter().map(|&place| (first + u64::from(place), number));
+                at.key.fill_further(names, blocks);
+                pool.draw(blocks, targets, retries);
+                open = 0;
+                for (retry, &draw) in retries.iter().enumerate() {
+                    (draws[usize::from(places[retry])], places[open]) = (draw, places[retry]);
+                    open += usize::from(is_refused(draw));
+                }
+            }
+            out.store(draws);
+            if done % (256 * BATCH) == 255 * BATCH {
+                interrupt::check()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Fills `out` with one run of distinct draws.
+    #[inline]
+    pub fn fill_distinct(&mut self, stock: &Stock, at: Cursor, out: Output) -> Result<()> {
+        let (wanted, drawn) = (out.len(), self.deal(stock, at, &mut 0, out.len(), 0.0)?);
+        out.store(drawn);
+        // The caller has counted the weights, but they can change under a borrowed row.
+        let left = drawn.len();
+        if left < wanted { Err(Error::TooFew { row: None, wanted, left }) } else { Ok(()) }
+    }
+
+    /// `count` distinct draws, or fewer if the weight that is left falls to `floor`. They come
+    /// from the candidates of the cursor's position, from number `next` on, which moves past them.
+    pub fn deal(
+        &mut self,
+        stock: &Stock,
+        at: Cursor,
+        next: &mut u64,
+        count: usize,
+        floor: f64,
+    ) -> Result<&[u32]> {
+        self.marks.clear(&self.drawn);
+        self.drawn.clear();
+        let mut pool = Pool::new(stock.tree);
+        // The weight that is barred but still in the pool, and how many draws are out of it.
+        let (mut barred, mut removed) = (stock.excluded_weight, None);
+        // Candidates past a removal are wasted, so a batch follows how long the last pool lasted.
+        let (mut batch, mut first_of_pool) = (BATCH, *next);
+        // Where in `blocks` the bits of the next candidates are.
+        let mut ready = 0..0;
+        while self.drawn.len() < count {
+            let wanted = count - self.drawn.len();
+            if barred > 0.5 * pool.total() {
+                if removed.is_none() && !stock.excluded.is_empty() {
+                    pool = stock.cleared()?.branch();
+                }
+                pool.remove(&self.drawn[removed.unwrap_or(0)..], wanted, &mut self.spare)?;
+                (barred, removed) = (0.0, Some(self.drawn.len()));
+                (batch, first_of_pool) = (ROUND.max((*next - first_of_pool) as usize), *next);
+                if pool.total() <= floor {
+                    break;
+                }
+            }
+            let likely = (wanted + wanted / 4).min(BATCH);
+            if ready.is_empty() {
+                if (*next / BATCH as u64) % 64 == 63 {
+                    interrupt::check()?;
+                }
+                ready = 0..likely.next_multiple_of(4 * ROUND);
+                let names = (0..ready.len() as u64).map(|place| (at.position, *next + place));
+                at.key.fill_further(names, &mut self.blocks[ready.clone()]);
+            }
+            let size = batch.min(likely).min(ready.len()).next_multiple_of(ROUND);
+            pool.draw(
+                &self.blocks[ready.start..][..size],
+                &mut self.targets,
+                &mut self.candidates[..size],
+            );
+            for round in (0..size).step_by(ROUND) {
+                barred = self.keep(round, stock, pool.weights(), barred);
+                (*next, ready.start) = (*next + ROUND as u64, ready.start + ROUND);
+                if self.drawn.len() >= count || barred > 0.5 * pool.total() {
+                    break;
+                }
+            }
+            batch = BATCH.min(2 * batch);
+        }
+        if let Some(copy) = pool.into_copy() {
+            self.spare = Some(copy);
+        }
+        Ok(&self.drawn[..count.min(self.drawn.len())])
+    }
+
+    /// Keeps the candidates of the round from `first` on that are not barred, and returns the new
+    /// barred weight. Whether one is kept falls like a coin, so nothing here may branch on it.
+    #[inline(always)]
+    fn keep(&mut self, first: usize, stock: &Stock, weights: &[f64], mut barred: f64) -> f64 {
+        let (round, mut len) = (&self.candidates[first..][..ROUND], self.drawn.len());
+        self.drawn.extend_from_slice(round);
+        for &candidate in round {
+            let Some(weight) = weights.get(candidate as usize) else { continue };
+            let is_kept = self.marks.insert_if(candidate, !stock.excludes(candidate));
+            barred += f64::from_bits(select(is_kept, weight.to_bits(), 0));
+            self.drawn[len] = candidate;
+            len += usize::from(is_kept);
+        }
+        self.drawn.truncate(len);
+        barred
+    }
+}
