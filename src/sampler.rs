@@ -24,12 +24,12 @@ pub trait Sampler: Sync {
         1
     }
 
-    /// The time of one draw, in draws from a table.
+    /// The time of one draw, in draws from a small table.
     fn cost(&self) -> usize {
         1
     }
 
-    /// The time of `count` draws, in draws from a table.
+    /// The time of `count` draws, in draws from a small table.
     #[inline]
     fn work(&self, count: usize) -> usize {
         count.saturating_mul(self.cost())
@@ -91,7 +91,7 @@ fn cut<'a>(
     threads: usize,
 ) -> impl Iterator<Item = (usize, Output<'a>)> + Send + use<'a> {
     // Short enough to even out the threads and to answer an interrupt soon.
-    let longest = (HUGE_PAGE / out.width).min((1 << 23) / sampler.cost()).min(1 << 19);
+    let longest = (HUGE_PAGE / out.width).min((1 << 24) / sampler.cost()).min(1 << 19);
     let even = if threads == 1 { longest } else { out.len() / (4 * threads) };
     let (run_len, share) = (sampler.run_len(), out.len().div_ceil(threads));
     let shortest = run_len.saturating_mul(sampler.runs_together()).min(share);

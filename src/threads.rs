@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
 use crate::interrupt;
@@ -17,10 +17,11 @@ pub type Limit = Option<NonZero<usize>>;
 
 pub const ONE: Limit = NonZero::new(1);
 
-/// About 100 µs of a table's draws, below which starting a thread costs more than it gains.
-const WORK_PER_THREAD: usize = 1 << 18;
+/// About 200 µs of a small table's draws. With less, a thread gains little on an idle machine, and
+/// loses on a busy one.
+const WORK_PER_THREAD: usize = 1 << 19;
 
-/// How many threads to use for as much work as `work` draws from a table.
+/// How many threads to use for as much work as `work` draws from a small table.
 #[inline]
 pub fn count(limit: Limit, work: usize) -> usize {
     let useful = work / WORK_PER_THREAD;
@@ -103,6 +104,11 @@ fn with_helpers(helpers: usize, task: Task) -> Result<()> {
             let _ = thread::Builder::new().spawn(move || crew.help());
         }
         task()?;
+        // Sleeping would give the core away for far longer than a helper needs to finish its job.
+        let patience = Instant::now() + Duration::from_micros(200);
+        while lock(&crew.shift).at_work > 0 && Instant::now() < patience {
+            std::hint::spin_loop();
+        }
         while !crew.dismiss() {
             interrupt::check()?;
         }

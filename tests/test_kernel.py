@@ -63,7 +63,7 @@ def test_splitting_a_call_changes_nothing(cls, shape, sizes):
 
 @pytest.mark.parametrize("shape", ["loot", "zipf 24", "giant"])
 def test_dtype_and_threads_change_nothing(cls, shape):
-    table, count = cls(SHAPES[shape]), 700_001
+    table, count = cls(SHAPES[shape]), 1_100_001
     expected = table.sample(count, rng=9, threads=1)
     assert expected[-50:].tolist() == Saved.of(table).draws(9, 50, count - 50)
     for threads in (None, 2):

@@ -20,7 +20,7 @@ const BATCH: u64 = 1 << 16;
 /// zeros dropped), so that every way to write a matrix gives the same draws.
 pub fn build(Rows { offsets, entries }: &mut Rows, scale: Scale) -> Result<()> {
     check_offsets(offsets, entries.len())?;
-    let threads = threads::count(None, 16 * entries.len());
+    let threads = threads::count(None, 32 * entries.len());
     let (stride, has_indices) = (entries.stride(), entries.has_indices);
     let (mut words, mut first_row) = (&mut entries.words[..], 0);
     let batches = std::iter::from_fn(|| {

@@ -169,7 +169,7 @@ impl<W: Weight> Sampler for Draws<'_, W> {
     }
 
     fn cost(&self) -> usize {
-        16 + if self.only_tree.is_some() { 0 } else { self.batch.width / self.each }
+        32 + if self.only_tree.is_some() { 0 } else { self.batch.width / self.each }
     }
 }
 

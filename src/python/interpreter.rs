@@ -11,9 +11,9 @@ use super::exit;
 use crate::exception::carry;
 use crate::interrupt;
 
-/// As much work as so many draws from a table takes some microseconds: not worth the 5 ms that
+/// As much work as so many draws from a small table takes some microseconds: not worth the 5 ms that
 /// winning the GIL back can cost.
-pub const SHORT_WORK: usize = 1 << 14;
+pub const SHORT_WORK: usize = 1 << 15;
 
 /// How long a call may leave Ctrl-C unanswered.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(40);

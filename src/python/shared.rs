@@ -40,7 +40,7 @@ impl SharedUrn {
     #[inline]
     pub fn write(&self, py: Python, outcomes: &[u32], weights: &mut [f64]) -> Result<()> {
         let is_short =
-            |urn: &Arc<Urn>| Arc::strong_count(urn) == 1 && 16 * outcomes.len() <= SHORT_WORK;
+            |urn: &Arc<Urn>| Arc::strong_count(urn) == 1 && 32 * outcomes.len() <= SHORT_WORK;
         self.locked(py, is_short, |urn| {
             if Arc::strong_count(urn) > 1 {
                 let patience = Instant::now() + Duration::from_nanos(urn.len() as u64);

@@ -199,7 +199,7 @@ impl<R: Integer> Sampler for Step<'_, R> {
     }
 
     fn cost(&self) -> usize {
-        16
+        32
     }
 }
 

@@ -127,6 +127,6 @@ impl<R: Integer> Sampler for Walks<'_, R> {
 
     fn cost(&self) -> usize {
         let longest_row = self.graph.rows.entries.len().min(self.graph.len()) as u32;
-        32 * self.bias.spread().min(walks::most_tries(longest_row).into()) as usize
+        64 * self.bias.spread().min(walks::most_tries(longest_row).into()) as usize
     }
 }

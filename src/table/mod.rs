@@ -222,6 +222,12 @@ impl Sampler for Table {
         }
         Ok(())
     }
+
+    #[inline]
+    fn cost(&self) -> usize {
+        // A larger table is in a slower cache.
+        1 + (self.len() >> 19).min(7)
+    }
 }
 
 impl PartialEq for Table {

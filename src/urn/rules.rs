@@ -130,6 +130,6 @@ impl Sampler for Draws<'_> {
     fn cost(&self) -> usize {
         let exclude = &self.rules.exclude;
         let each_row = exclude.count() / exclude.rows().unwrap_or(1).max(1);
-        16 + if self.shared.is_none() { 4 * each_row / self.run_len() } else { 0 }
+        32 + if self.shared.is_none() { 4 * each_row / self.run_len() } else { 0 }
     }
 }
