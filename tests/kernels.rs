@@ -223,7 +223,7 @@ fn threads_change_nothing() {
     }
 
     for table in all_classes(&uneven(200)) {
-        let expected = singles(530_001, |_, stream| table.draw(stream));
+        let expected = singles(1_050_001, |_, stream| table.draw(stream));
         check::<u8>(200, &expected, |s, out| table.fill_parallel(s, out, TWO));
     }
 

@@ -233,3 +233,16 @@ def test_numpy_is_all_that_is_imported_and_extras_say_what_they_need(run_python)
     assert printed.splitlines() == [
         f"pip install {x}" for x in ("torch", "dask[array]", "matplotlib")
     ]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_an_array_that_changes_its_dtype_during_the_call_is_an_error():
+    weights = np.ones((4, 4), np.float32)
+
+    class Size:
+        def __index__(self):
+            weights.dtype = np.float64
+            return 2
+
+    with pytest.raises(ValueError, match="changed"):
+        aliastable.sample(weights, Size())

@@ -348,3 +348,17 @@ def test_a_call_finishes_when_its_threads_cannot_start(run_python):
     print(np.array_equal(out, table.sample(len(out), rng=1, threads=1)))
     """
     assert run_python(LIMITED + code, RUST_MIN_STACK=str(2**30)).split() == ["done", "True"]
+
+
+@linux_only
+def test_a_refused_choice_of_objects_gives_its_memory_back(run_python):
+    code = """
+    def refused():
+        try:
+            table.choice(10**8, rng="no generator")
+        except TypeError:
+            pass
+
+    print(within(10**9, lambda: [refused() for _ in range(4)]))
+    """
+    assert run_python(LIMITED + code) == "done"

@@ -123,3 +123,11 @@ def test_condensed_draws_are_independent_of_other_classes_on_one_stream(lag):
     digits = CondensedTable(np.ones(n)).sample(4 * count, rng=8)
     for others in (digits[lag::4], digits[lag : lag + count]):
         assert_fits(np.bincount(words * n + others, minlength=n * n), np.full(n * n, n**-2))
+
+
+def test_a_bit_generator_written_in_python():
+    class Counting(np.random.BitGenerator):
+        def random_raw(self, size):
+            return np.arange(1, size + 1, dtype=np.uint64)
+
+    assert first_draws(Counting(0)) == first_draws(1 + (2 << 64) + (3 << 128) + (4 << 192))

@@ -427,3 +427,16 @@ def test_systematic_resampling_gives_the_floor_or_the_ceiling(weights, shift):
     copies = Counter(Urn(weights).quantile((np.arange(n) + shift) / n).tolist())
     for particle, weight in enumerate(weights):
         assert abs(copies[particle] - n * Fraction(weight) / total) < 1
+
+
+def test_subnormal_weights_draw_alike_in_flush_to_zero_mode(run_python):
+    code = """
+        import torch
+        from aliastable import Urn
+
+        urn = Urn([1e-308] * 10)
+        expected = urn.sample(20, rng=1).tolist()
+        torch.set_flush_denormal(True)
+        print(urn.sample(20, rng=1).tolist() == expected)
+    """
+    assert run_python(code) == "True"

@@ -26,7 +26,7 @@ def compress(matrix: Any) -> Arrays:
 
 
 def _from_scipy(matrix: Any) -> Arrays:
-    if matrix.dtype == bool:
+    if matrix.dtype == bool and not (matrix.format == "csr" and matrix.has_canonical_format):
         matrix = matrix.tocoo().tocsr()
     if matrix.format == "csr":
         stored = slice(matrix.indptr[-1])

@@ -35,6 +35,9 @@ pub fn build(grid: Grid, columns: &mut [u64]) -> Result<()> {
         (poor[poor_len], rich[rich_len]) = (poor_key(mass, column), rich_key(mass, column));
         poor_len += usize::from(mass < height);
         rich_len += usize::from(mass > height);
+        if column % (1 << 16) == (1 << 16) - 1 {
+            interrupt::check()?;
+        }
     }
     poor.truncate(poor_len);
     rich.truncate(rich_len);

@@ -25,9 +25,6 @@ pub fn sort<K: Key>(keys: &mut [K], scratch: &mut [K]) -> Result<()> {
         keys.sort_unstable();
         return Ok(());
     }
-    if keys.len() > 1 << 12 {
-        interrupt::check()?;
-    }
     let (least, greatest) = vectorised!(_ => {
         keys.iter().fold((keys[0], keys[0]), |(low, high), &key| (low.min(key), high.max(key)))
     });
@@ -44,10 +41,15 @@ pub fn sort<K: Key>(keys: &mut [K], scratch: &mut [K]) -> Result<()> {
         fullest = fullest.max(*place);
         start += std::mem::replace(place, start);
     }
-    for &key in &*keys {
-        let place = &mut places[bucket(key)];
-        scratch[*place as usize] = key;
-        *place += 1;
+    for keys in keys.chunks(1 << 16) {
+        if scratch.len() > 1 << 12 {
+            interrupt::check()?;
+        }
+        for &key in keys {
+            let place = &mut places[bucket(key)];
+            scratch[*place as usize] = key;
+            *place += 1;
+        }
     }
     if fullest <= 16 {
         insert_in_order(scratch, keys);

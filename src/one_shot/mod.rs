@@ -169,7 +169,13 @@ impl<W: Weight> Sampler for Draws<'_, W> {
     }
 
     fn cost(&self) -> usize {
-        32 + if self.only_tree.is_some() { 0 } else { self.batch.width / self.each }
+        let draws_a_pass = match (self.batch.scale, self.distinct) {
+            // Each run may need later tiers, which take a pass over the row.
+            (Scale::Log, Some(run_len)) => run_len,
+            _ if self.only_tree.is_some() => usize::MAX,
+            _ => self.each,
+        };
+        32 + self.batch.width / draws_a_pass
     }
 }
 

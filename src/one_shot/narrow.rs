@@ -9,7 +9,7 @@ use crate::output::Output;
 use crate::stream::{Block, Cursor};
 use crate::tree::{UNSURE, pick_eight, uniform};
 use crate::weights::Weight;
-use crate::weights::line::{padded, transpose};
+use crate::weights::line::{Line, padded, transpose};
 use crate::weights::logs::Exponential;
 
 /// A running sum of so many weights is off by at most 2^-45 of their total: half of the margin.
@@ -25,7 +25,7 @@ impl<W: Weight> OneShot<'_, W> {
     ) -> Result<()> {
         let (mut blocks, mut draws) = ([[0; 16]; 256], [0; 256]);
         vectorised!(simd => {
-            let mut ends = vec![f64x8::splat(simd, 0.0); self.width.next_multiple_of(8)];
+            let mut ends = vec![Line::ZEROS; self.width.next_multiple_of(8)];
             for (done, out) in out.pieces(draws.len()) {
                 let (at, count) = (at.skip(done), out.len().next_multiple_of(8));
                 let names = (0..count as u64).map(|place| (at.position + place, 0));
@@ -53,32 +53,32 @@ impl<W: Weight> OneShot<'_, W> {
         simd: S,
         first_row: usize,
         blocks: &[Block; 8],
-        ends: &mut [f64x8<S>],
+        ends: &mut [Line],
         draws: &mut [u32; 8],
     ) {
         let zeros = f64x8::splat(simd, 0.0);
-        for (first, eight) in (first_row * self.width..).step_by(8).zip(ends.as_chunks_mut().0) {
+        for (first, eight) in (first_row * self.width..).step_by(8).zip(ends.as_chunks_mut::<8>().0)
+        {
             let mut rows = [zeros; 8];
             for (lane, row) in rows.iter_mut().enumerate() {
                 let weights = self.weights.get(first + lane * self.width..).unwrap_or(&[]);
                 *row = padded(simd, weights, 8, 0.0);
             }
-            *eight = transpose(rows);
+            for (line, outcome) in eight.iter_mut().zip(transpose(rows)) {
+                *line = Line(outcome.to_array());
+            }
         }
         let (ends, mut totals) = (&mut ends[..self.width], zeros);
         if self.scale.is_log() {
-            let mut greatest = ends[0];
-            for &logs in &*ends {
-                greatest = greatest.max(logs);
+            let mut greatest = ends[0].load(simd);
+            for logs in &*ends {
+                greatest = greatest.max(logs.load(simd));
             }
-            let exponential = Exponential::new(greatest);
-            for logs in &mut *ends {
-                *logs = exponential.of(*logs);
-            }
+            Exponential::new(greatest).apply(bytemuck::cast_slice_mut(ends));
         }
         for end in &mut *ends {
-            totals += *end;
-            *end = totals;
+            totals += end.load(simd);
+            *end = Line(totals.to_array());
         }
         let targets = f64x8::from_fn(
             simd,

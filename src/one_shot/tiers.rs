@@ -52,8 +52,12 @@ fn deal_later_tiers(logs: &[f64], at: Cursor, mut next: u64, mut out: Output) ->
             tier.push(outcome);
             below.pop();
         }
-        let tree = Tree::new(&collect(tier.iter().copied().map(log))?, Scale::Log);
-        let (tree, count) = (tree.map_err(|_| Error::AllZero)?, out.len().min(tier.len()));
+        if tier.is_empty() {
+            // Another thread has written to the row since it was checked.
+            return Err(Error::AllZero);
+        }
+        let tree = Tree::new(&collect(tier.iter().copied().map(log))?, Scale::Log)?;
+        let count = out.len().min(tier.len());
         let (mut dealer, mut is_drawn) =
             (Dealer::new(tier.len(), Some(count), count)?, zeroed(tier.len())?);
         let drawn = dealer.deal(&Stock::new(&tree, 0, 0)?, at, &mut next, count, FLOOR)?;

@@ -193,14 +193,16 @@ impl<'py> Objects<'py> {
 /// item, so without this Ctrl-C would wait seconds for pages that were never used.
 impl Drop for Objects<'_> {
     fn drop(&mut self) {
-        if self.claimed < self.array.len() && self.array.ndim() > 0 {
+        // NumPy would keep the memory of a smaller array for reuse, however large it really is.
+        let kept = self.claimed.max(1 << 10);
+        if kept < self.array.len() {
             let array = self.array.as_array_ptr();
-            // SAFETY: `dimensions` has `ndim` items. Nobody else has the array, and NumPy frees a
-            // contiguous one by its size alone.
+            // SAFETY: `dimensions` has `ndim` items, at least one here. Nobody else has the array,
+            // and NumPy's allocator frees a large block whatever size it is told.
             let shape =
                 unsafe { slice::from_raw_parts_mut((*array).fields.dimensions, self.array.ndim()) };
             shape.fill(1);
-            shape[0] = self.claimed as _;
+            shape[0] = kept as _;
         }
     }
 }

@@ -3,6 +3,7 @@
 
 use std::ops::RangeInclusive;
 
+use bytemuck::Pod;
 use numpy::prelude::*;
 use numpy::{Element, PyUntypedArray};
 use pyo3::prelude::*;
@@ -65,9 +66,9 @@ impl<'py> Numbers<'py, f64> {
     #[inline]
     pub fn reals(&self) -> PyResult<Reals<'_>> {
         let Some(array) = &self.array else { return Ok(Reals::F64(&self.copy)) };
-        (as_slice(array).map(Reals::F64))
-            .or_else(|| as_slice(array).map(Reals::F32))
-            .or_else(|| as_slice(array).map(Reals::I64))
+        (self.items(array).map(Reals::F64))
+            .or_else(|| self.items(array).map(Reals::F32))
+            .or_else(|| self.items(array).map(Reals::I64))
             .ok_or_else(changed)
     }
 }
@@ -91,7 +92,7 @@ impl<'py> Numbers<'py, i64> {
     }
 
     pub fn integers(&self) -> PyResult<&[i64]> {
-        self.array.as_ref().map_or(Ok(&self.copy), |array| as_slice(array).ok_or_else(changed))
+        self.array.as_ref().map_or(Ok(&self.copy), |array| self.items(array).ok_or_else(changed))
     }
 }
 
@@ -107,6 +108,12 @@ impl<'py, T> Numbers<'py, T> {
 
     pub fn len(&self) -> usize {
         count(&self.shape)
+    }
+
+    /// The array's items, unless another dtype has changed their number since its shape was read.
+    #[inline]
+    fn items<'a, U: Element + Pod>(&self, array: &'a Bound<PyAny>) -> Option<&'a [U]> {
+        as_slice(array).filter(|items| items.len() == self.len())
     }
 
     #[inline(always)]

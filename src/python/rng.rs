@@ -32,7 +32,11 @@ pub fn with_positions<T>(
             "rng cannot be a BitSource here: it works with a Table's own methods alone",
         ))
     } else {
-        draw(Cursor::new(&rng_key(rng)?, 0))
+        // By reference, since moving a key takes a tenth of the time of making it.
+        match &rng_key(rng) {
+            Ok(key) => draw(Cursor::new(key, 0)),
+            Err(error) => Err(error.clone_ref(rng.py())),
+        }
     }
 }
 

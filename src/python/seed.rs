@@ -18,18 +18,20 @@ pub fn seed_key(name: &str, seed: &Bound<PyAny>) -> PyResult<Key> {
 }
 
 /// The key for a seed, or a new one from a NumPy generator, which moves it on.
+#[inline]
 pub fn rng_key(rng: &Bound<PyAny>) -> PyResult<Key> {
     exit::guard();
-    let is_a = |class: &Py<PyAny>| rng.get_type().is_subclass(class.bind(rng.py()));
-    if rng.is_exact_instance_of::<PyInt>() {
-        seed_key("rng", rng)
+    let is_a = |class: &Py<PyAny>| rng.is_instance(class.bind(rng.py()));
+    let words = if rng.is_exact_instance_of::<PyInt>() {
+        return seed_key("rng", rng);
     } else if is_a(&known().generator_class)? {
-        raw_words(&rng.getattr(&known().bit_generator)?).map(Key::from_seed)
+        raw_words(&rng.getattr(&known().bit_generator)?)?
     } else if is_a(&known().bit_generator_class)? {
-        raw_words(rng).map(Key::from_seed)
+        raw_words(rng)?
     } else {
-        seed_key("rng", rng)
-    }
+        return seed_key("rng", rng);
+    };
+    Ok(Key::from_seed(words))
 }
 
 /// `generator.random_raw(4)`: four, since some give only 32 bits at a time. NumPy's interface for
@@ -38,9 +40,19 @@ fn raw_words(generator: &Bound<PyAny>) -> PyResult<[u64; 4]> {
     let known = known();
     let capsule = generator.getattr(&known.capsule)?.cast_into::<PyCapsule>()?;
     let bitgen = capsule.pointer_checked(Some(c"BitGenerator"))?.cast::<bitgen_t>().as_ptr();
+    // SAFETY: a capsule of that name points to a `bitgen_t` in `generator`. Its functions are null
+    // in a subclass written in Python, so they are not read as function pointers yet.
+    let (next_raw, state) = unsafe {
+        ((&raw const (*bitgen).next_raw).cast::<Option<NextRaw>>().read(), (*bitgen).state)
+    };
+    let Some(next_raw) = next_raw else {
+        return generator.call_method1("random_raw", (4,))?.extract();
+    };
     let lock = generator.getattr(&known.lock)?;
     lock.call_method0(&known.acquire)?;
-    // SAFETY: a capsule of that name points into `generator`, whose lock we hold.
-    let words = [(); 4].map(|()| unsafe { ((*bitgen).next_raw)((*bitgen).state) });
+    // SAFETY: this is the generator's own function and state, and we hold its lock.
+    let words = [(); 4].map(|()| unsafe { next_raw(state) });
     lock.call_method0(&known.release).map(|_| words)
 }
+
+type NextRaw = unsafe extern "C" fn(*mut std::ffi::c_void) -> u64;

@@ -19,18 +19,19 @@ pub struct RoundKeys {
 
 impl RoundKeys {
     /// `None` where the CPU lacks AES-NI or `ALIASTABLE_SIMD` asks for the baseline.
-    #[inline]
+    #[inline(always)]
     pub fn new(key: Block) -> Option<Self> {
         let level = crate::cpu::level();
-        (level.as_sse4_2().is_some() && is_x86_feature_detected!("aes")).then(|| Self {
-            // SAFETY: AES-NI, and SSSE3 as part of SSE4.2, were detected just above.
-            keys: unsafe { expand(cast(key)) },
-            widest: match level.as_avx2().is_some() && is_x86_feature_detected!("vaes") {
-                true if level.as_avx512().is_some() => 4,
-                true => 2,
-                false => 1,
-            },
-        })
+        if level.as_sse4_2().is_none() || !is_x86_feature_detected!("aes") {
+            return None;
+        }
+        let widest = match level.as_avx2().is_some() && is_x86_feature_detected!("vaes") {
+            true if level.as_avx512().is_some() => 4,
+            true => 2,
+            false => 1,
+        };
+        // SAFETY: AES-NI, and SSSE3 as part of SSE4.2, were detected just above.
+        Some(Self { keys: unsafe { expand(cast(key)) }, widest })
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 
 use aes::Aes128Enc;
 use aes::cipher::{Array, BlockCipherEncrypt, KeyInit};
+use once_cell::race::OnceBox;
 
 #[cfg(target_arch = "x86_64")]
 use super::aes_ni::RoundKeys;
@@ -25,7 +26,7 @@ enum Cipher {
 }
 
 impl Key {
-    #[inline]
+    #[inline(always)]
     pub fn new(bytes: Block) -> Self {
         #[cfg(target_arch = "x86_64")]
         if let Some(cipher) = RoundKeys::new(bytes).map(Cipher::AesNi) {
@@ -35,9 +36,15 @@ impl Key {
     }
 
     /// The key for a seed of any size, given as 64-bit limbs, lowest first.
+    #[inline]
     pub fn from_seed(limbs: impl IntoIterator<Item = u64>) -> Self {
-        let absorb = |key, limb| Self::new(key).encrypt(limb, Domain::Seed as u64);
-        Self::new(limbs.into_iter().fold([0; 16], absorb))
+        // Every seed starts from the same key, so that one is expanded only once.
+        static ZEROS: OnceBox<Key> = OnceBox::new();
+        let absorb = |key: &Self, limb| key.encrypt(limb, Domain::Seed as u64);
+        let mut limbs = limbs.into_iter();
+        let zeros = ZEROS.get_or_init(|| Box::new(Self::new([0; 16])));
+        let first = absorb(zeros, limbs.next().unwrap_or(0));
+        Self::new(limbs.fold(first, |key, limb| absorb(&Self::new(key), limb)))
     }
 
     pub fn child(&self, number: u64) -> Self {

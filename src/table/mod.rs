@@ -19,6 +19,7 @@ use crate::build::{robin_hood, vose};
 use crate::cpu::vectorised;
 use crate::error::Result;
 use crate::grid::Grid;
+use crate::interrupt;
 use crate::kernel::{Columns, Digits, Exact};
 use crate::memory::zeroed;
 use crate::output::{Integer, Output, Range};
@@ -99,6 +100,7 @@ impl Table {
                 logs::exponentiate(simd, bytemuck::cast_slice_mut(&mut buffer))?;
             }
             weights::quantise(grid, &mut buffer)?;
+            interrupt::check()?;
             let (mut digits, mut scratch) = (None, zeroed(grid.len())?);
             match method {
                 Method::Vose => vose::build(simd, grid, &mut buffer, &mut scratch),
@@ -108,6 +110,7 @@ impl Table {
                     robin_hood::build(grid, &mut buffer)?;
                 }
             }
+            interrupt::check()?;
             let columns = Columns::new(grid, buffer, &mut scratch, method.exact())?;
             Ok(Self::assemble(method, columns, digits))
         })

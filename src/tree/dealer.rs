@@ -34,6 +34,8 @@ pub struct Dealer {
     marks: Marks,
     /// The memory of the last row's copy of its tree.
     spare: Option<Tree>,
+    /// The work since the last look for an interrupt, in candidates.
+    unchecked: usize,
 }
 
 impl Dealer {
@@ -43,7 +45,7 @@ impl Dealer {
         let most = distinct.map_or(0, |run_len| run_len + ROUND);
         let (drawn, marks) = (with_capacity(most)?, Marks::new(len, most, uses)?);
         let (blocks, targets, candidates) = bytemuck::Zeroable::zeroed();
-        Ok(Self { blocks, targets, candidates, drawn, marks, spare: None })
+        Ok(Self { blocks, targets, candidates, drawn, marks, spare: None, unchecked: 0 })
     }
 
     /// Draws with replacement: at each position, the first candidate that is not excluded.
@@ -53,7 +55,7 @@ impl Dealer {
         if pool.total() == 0.0 {
             return Err(Error::AllZero);
         }
-        let (Self { blocks, targets, candidates, .. }, mut draws) = (self, [0; BATCH]);
+        let (Self { blocks, targets, candidates, unchecked, .. }, mut draws) = (self, [0; BATCH]);
         let is_refused = |candidate| candidate == NOTHING || stock.excludes(candidate);
         for (done, out) in out.pieces(BATCH) {
             let (first, draws) = (at.skip(done).position, &mut draws[..out.len()]);
@@ -81,9 +83,7 @@ impl Dealer {
                 }
             }
             out.store(draws);
-            if done % (256 * BATCH) == 255 * BATCH {
-                interrupt::check()?;
-            }
+            count_work(unchecked, BATCH)?;
         }
         Ok(())
     }
@@ -124,17 +124,15 @@ impl Dealer {
                     pool = stock.cleared()?.branch();
                 }
                 pool.remove(&self.drawn[removed.unwrap_or(0)..], wanted, &mut self.spare)?;
+                count_work(&mut self.unchecked, BATCH + stock.tree.len / 64)?;
                 (barred, removed) = (0.0, Some(self.drawn.len()));
                 (batch, first_of_pool) = (ROUND.max((*next - first_of_pool) as usize), *next);
                 if pool.total() <= floor {
                     break;
                 }
             }
-            let likely = (wanted + wanted / 4).min(BATCH);
+            let likely = (wanted + wanted / 8).min(BATCH);
             if ready.is_empty() {
-                if (*next / BATCH as u64) % 64 == 63 {
-                    interrupt::check()?;
-                }
                 ready = 0..likely.next_multiple_of(4 * ROUND);
                 let names = (0..ready.len() as u64).map(|place| (at.position, *next + place));
                 at.key.fill_further(names, &mut self.blocks[ready.clone()]);
@@ -153,6 +151,7 @@ impl Dealer {
                 }
             }
             batch = BATCH.min(2 * batch);
+            count_work(&mut self.unchecked, size)?;
         }
         if let Some(copy) = pool.into_copy() {
             self.spare = Some(copy);
@@ -176,4 +175,14 @@ impl Dealer {
         self.drawn.truncate(len);
         barred
     }
+}
+
+#[inline(always)]
+fn count_work(unchecked: &mut usize, work: usize) -> Result<()> {
+    *unchecked += work;
+    if *unchecked < 1 << 15 {
+        return Ok(());
+    }
+    *unchecked = 0;
+    interrupt::check()
 }

@@ -7,28 +7,24 @@
 use super::Tree;
 use crate::weights::line::Line;
 
-/// A power of two that takes a total to between 2^125 and 2^126. It can be past `f64::MAX`, so it
-/// is kept as two factors.
-#[derive(Clone, Copy)]
-struct Unit([f64; 2]);
+/// A number that is not negative, as `digits * 2^(power - 1074)`.
+#[inline]
+pub fn split(number: f64) -> (u64, usize) {
+    let power = ((number.to_bits() >> 52) as usize).saturating_sub(1);
+    (number.to_bits() - ((power as u64) << 52), power)
+}
 
-impl Unit {
-    /// `total` is positive.
-    fn of(total: f64) -> Self {
-        let exponent = match total.to_bits() >> 52 {
-            0 => total.to_bits().max(1).ilog2() as i64 - 1074,
-            biased => biased as i64 - 1023,
-        };
-        let (power, half) = (125 - exponent, (125 - exponent) / 2);
-        Self([half, power - half].map(|power| f64::from_bits(((power + 1023) as u64) << 52)))
-    }
-
-    /// The tickets of an item of the tree.
-    #[inline]
-    fn width(self, level: usize, item: f64) -> u128 {
-        let units = (item * self.0[0] * self.0[1]) as u128;
-        units + level as u128 * (units >> 50)
-    }
+/// The tickets of an item of this level, on the scale where `total` has 2^125 units or more, but
+/// less than 2^126. It goes by the bits, which flush-to-zero mode leaves alone.
+#[inline]
+fn width(total: f64, level: usize, item: f64) -> u128 {
+    let ((digits, power), (total_digits, total_power)) = (split(item), split(total));
+    let shift = 125 - total_digits.max(1).ilog2() as isize + power as isize - total_power as isize;
+    let units = match shift {
+        0.. => u128::from(digits) << shift.min(126),
+        _ => u128::from(digits) >> (-shift).min(127),
+    };
+    units + level as u128 * (units >> 50)
 }
 
 /// `floor(a * b / 2^128)`.
@@ -46,11 +42,10 @@ pub fn outcome<'a>(
     total: f64,
     bits: u128,
 ) -> Option<u32> {
-    let unit = Unit::of(total);
-    let (mut ticket, mut number) = (multiply_high(bits, unit.width(shape.height, total)), 0);
+    let (mut ticket, mut number) = (multiply_high(bits, width(total, shape.height, total)), 0);
     for level in (0..shape.height).rev() {
         let holds_ticket = |&item: &f64| {
-            let rest = ticket.checked_sub(unit.width(level, item));
+            let rest = ticket.checked_sub(width(total, level, item));
             ticket = rest.unwrap_or(ticket);
             rest.is_none()
         };

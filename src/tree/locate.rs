@@ -32,11 +32,12 @@ fn margin<S: Simd>(totals: f64x8<S>) -> f64x8<S> {
 /// For eight draws side by side, each in its own lane: which of the items with these `ends` holds
 /// the target. [`UNSURE`] has every bit set in its lane.
 #[inline(always)]
-pub fn pick_eight<S: Simd>(ends: &[f64x8<S>], targets: f64x8<S>, totals: f64x8<S>) -> u64x8<S> {
+pub fn pick_eight<S: Simd>(ends: &[Line], targets: f64x8<S>, totals: f64x8<S>) -> u64x8<S> {
     let (low, high) = (targets - margin(totals), targets + margin(totals));
     let zeros = u64x8::splat(targets.token(), 0);
     let (mut surely_passed, mut maybe_passed) = (zeros, zeros);
     for end in ends {
+        let end = end.load(targets.token());
         surely_passed = end.simd_le(low).select(surely_passed + 1, surely_passed);
         maybe_passed = end.simd_le(high).select(maybe_passed + 1, maybe_passed);
     }
@@ -61,25 +62,26 @@ impl Tree {
     pub fn locate<S: Simd>(&self, simd: S, targets: &mut [f64], outcomes: &mut [u32]) {
         // Until the last step, an outcome is the number of its line in the next level.
         outcomes.fill(0);
+        let lines = &*self.lines;
         for level in (1..self.height).rev() {
-            let (starts, next) =
-                (&self.lines[self.starts_of(level)], self.read_by_draws(level - 1));
+            let (starts, next) = (&lines[self.starts_of(level)], self.read_by_draws(level - 1));
             for (target, number) in targets.iter_mut().zip(&mut *outcomes) {
                 (*target, *number) = descend(simd, starts, *target, *number);
-                prefetch(&self.lines, next + *number as usize);
+                prefetch(lines, next + *number as usize);
             }
         }
-        let (leaves, totals) = (&self.lines[self.level(0)], f64x8::splat(simd, self.total));
+        let (leaves, totals) = (&lines[self.level(0)], f64x8::splat(simd, self.total));
         let ((eights, last_targets), (numbers, last_numbers)) =
             (targets.as_chunks(), outcomes.as_chunks_mut::<8>());
         for (targets, numbers) in eights.iter().zip(numbers) {
-            let mut lines = [totals; 8];
-            for (line, &number) in lines.iter_mut().zip(&*numbers) {
+            let mut eight = [totals; 8];
+            for (line, &number) in eight.iter_mut().zip(&*numbers) {
                 *line = line_or_padding(leaves, number).load(simd);
             }
-            let mut ends = transpose(lines);
-            for item in 1..8 {
-                ends[item] += ends[item - 1];
+            let (mut ends, mut sum) = ([Line::ZEROS; 8], f64x8::splat(simd, -0.0));
+            for (end, item) in ends.iter_mut().zip(transpose(eight)) {
+                sum += item;
+                *end = Line(sum.to_array());
             }
             let items = pick_eight(&ends, f64x8::load_array_ref(simd, targets), totals);
             for (number, item) in numbers.iter_mut().zip(items.to_array()) {
@@ -96,16 +98,16 @@ impl Tree {
     /// line that it may need next, and what a write to its outcome would read.
     #[inline(always)]
     pub fn locate_one<S: Simd>(&self, simd: S, mut target: f64) -> u32 {
-        let mut number = 0;
+        let (lines, mut number) = (&*self.lines, 0);
         for level in (1..self.height).rev() {
             if self.level(level - 1).len() > CACHED_LINES {
                 let below = self.read_by_draws(level - 1) + 8 * number as usize;
-                (below..below + 8).for_each(|line| prefetch(&self.lines, line));
-                prefetch(&self.lines, self.level(level).start + number as usize);
+                (below..below + 8).for_each(|line| prefetch(lines, line));
+                prefetch(lines, self.level(level).start + number as usize);
             }
-            (target, number) = descend(simd, &self.lines[self.starts_of(level)], target, number);
+            (target, number) = descend(simd, &lines[self.starts_of(level)], target, number);
         }
-        let ends = ends(line_or_padding(&self.lines[self.level(0)], number).load(simd));
+        let ends = ends(line_or_padding(&lines[self.level(0)], number).load(simd));
         (8 * number) | pick_one(ends, target, f64x8::splat(simd, self.total))
     }
 

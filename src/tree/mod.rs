@@ -10,6 +10,7 @@
 mod dealer;
 mod exact;
 mod least;
+mod lines;
 mod locate;
 mod marks;
 mod pool;
@@ -26,15 +27,18 @@ pub use least::Least;
 pub use locate::{UNSURE, pick_eight, uniform};
 pub use stock::Stock;
 
+use self::lines::Lines;
 use crate::cpu::{prefetch, vectorised};
 use crate::error::{Error, Result};
 use crate::grid::Grid;
-use crate::memory::{collect, with_capacity};
 use crate::weights::line::{self, Line, padded, widen};
 use crate::weights::{Scale, Weight, logs};
 
 /// Enough for 2^31 outcomes.
 const MOST_LEVELS: usize = 11;
+
+/// The lines that are loaded at a time.
+const STEP: usize = 64;
 
 #[derive(Clone)]
 pub struct Tree {
@@ -44,7 +48,7 @@ pub struct Tree {
     bounds: [u32; MOST_LEVELS + 1],
     /// The levels, lowest first, each but the top padded with zeros to whole eights of lines. Then,
     /// for the levels above 0 again, where each item *starts* within its line.
-    lines: Vec<Line>,
+    lines: Lines,
     total: f64,
 }
 
@@ -63,7 +67,7 @@ impl Tree {
             bounds[height + 1] = bounds[height] + lines as u32;
             height += 1;
         }
-        let lines = with_capacity(2 * bounds[height] as usize - bounds[1] as usize)?;
+        let lines = Lines::with_room(2 * bounds[height] as usize - bounds[1] as usize)?;
         Ok(Self { len, height, bounds, lines, total: 0.0 })
     }
 
@@ -74,36 +78,34 @@ impl Tree {
             Scale::Plain => None,
             Scale::Log => Some(logs::exponential_for(simd, weights)?),
         };
-        let (eights, rest) = weights.as_chunks::<8>();
-        let mut least = f64x8::splat(simd, 0.0);
-        // A step's lines are still in the cache when they are written for the second time.
-        for (step, eights) in eights.chunks(64).enumerate() {
-            self.grow_to(64 * step + eights.len());
-            for (line, eight) in self.lines[64 * step..].iter_mut().zip(eights) {
-                *line = leaf(widen(simd, eight), exponential, &mut least);
+        let mut has_negative = false;
+        // A step's lines stay in the cache while they are cleared, copied and exponentiated.
+        for (step, weights) in weights.chunks(8 * STEP).enumerate() {
+            let ((eights, rest), count) = (weights.as_chunks::<8>(), weights.len().div_ceil(8));
+            self.lines.grow_to(STEP * step + count);
+            let lines: &mut [[f64; 8]] = cast_slice_mut(&mut self.lines[STEP * step..][..count]);
+            let mut least = f64x8::splat(simd, 0.0);
+            for (line, eight) in lines.iter_mut().zip(eights) {
+                *line = leaf(widen(simd, eight), &mut least);
+            }
+            if let Some(line) = lines.get_mut(eights.len()) {
+                *line = leaf(padded(simd, rest, rest.len(), scale.zero()), &mut least);
+            }
+            match exponential {
+                Some(exponential) => exponential.apply(lines),
+                None => has_negative |= least.simd_lt(0.0).any_true(),
             }
         }
-        self.grow_to(self.starts_of(self.height - 1).end.max(self.level(0).end));
-        if !rest.is_empty() {
-            let last = padded(simd, rest, rest.len(), scale.zero());
-            self.lines[eights.len()] = leaf(last, exponential, &mut least);
-        }
+        self.lines.grow_to(self.starts_of(self.height - 1).end.max(self.level(0).end));
         self.sum_levels(simd, 1);
-        if least.reduce_min() >= 0.0 && self.total.is_finite() {
+        if !has_negative && self.total.is_finite() {
             return Ok(());
         }
         Scale::Plain.judge(self.weights()).and(Err(Error::Overflow { row: None }))
     }
 
-    #[inline(always)]
-    fn grow_to(&mut self, lines: usize) {
-        if self.lines.len() < lines {
-            self.lines.resize(lines, Line::ZEROS);
-        }
-    }
-
     pub fn try_clone(&self) -> Result<Self> {
-        Ok(Self { lines: vectorised!(_ => collect(self.lines.iter().copied()))?, ..*self })
+        Ok(Self { lines: self.lines.try_clone()?, ..*self })
     }
 
     #[inline(always)]
@@ -151,15 +153,15 @@ impl Tree {
     #[inline]
     fn set(&mut self, outcome: usize, weight: f64) {
         vectorised!(simd => {
-            let (mut item, mut value) = (outcome, weight);
-            for level in 0..self.height {
-                let (number, starts) = (self.level(level).start + item / 8, self.starts_of(level).start + item / 8);
-                let old = &self.lines[number];
-                let new = line::replace(old.load(simd), item % 8, value);
-                (value, item) = (old.sum_with(item % 8, value), item / 8);
-                self.lines[number] = Line(new.to_array());
+            let (mut item, mut value, gap) = (outcome, weight, self.gap());
+            let lines = &mut *self.lines;
+            for (level, &first) in self.bounds[..self.height].iter().enumerate() {
+                let number = first as usize + item / 8;
+                let new = line::replace(lines[number].load(simd), item % 8, value);
+                (value, item) = (lines[number].sum_with(item % 8, value), item / 8);
+                lines[number] = Line(new.to_array());
                 if level > 0 {
-                    self.lines[starts] = starts_in(new);
+                    lines[number + gap] = starts_in(new);
                 }
             }
             self.total = value;
@@ -172,15 +174,15 @@ impl Tree {
             let mut level = 1;
             while level < self.height && outcomes.len() < 2 * self.level(level).len() {
                 let (below, here) = (self.level(level - 1).start, self.level(level).start);
-                let starts = self.starts_of(level).start;
+                let (starts, lines) = (self.starts_of(level).start, &mut *self.lines);
                 for &outcome in outcomes {
                     let item = outcome as usize >> (3 * level);
-                    prefetch(&self.lines, starts + item / 8);
-                    self.lines[here + item / 8].0[item % 8] = self.lines[below + item].sum();
+                    prefetch(lines, starts + item / 8);
+                    lines[here + item / 8].0[item % 8] = lines[below + item].sum();
                 }
                 for &outcome in outcomes {
                     let line = outcome as usize >> (3 * level) >> 3;
-                    self.lines[starts + line] = starts_in(self.lines[here + line].load(simd));
+                    lines[starts + line] = starts_in(lines[here + line].load(simd));
                 }
                 level += 1;
             }
@@ -192,10 +194,9 @@ impl Tree {
     #[inline(always)]
     fn sum_levels<S: Simd>(&mut self, simd: S, first: usize) {
         for level in first..self.height {
-            let (below, here) = (self.level(level - 1), self.level(level));
+            let (below, here, gap) = (self.level(level - 1), self.level(level), self.gap());
             let (lower, upper) = self.lines.split_at_mut(here.start);
-            let (sums, starts) =
-                upper.split_at_mut((self.bounds[self.height] - self.bounds[1]) as usize);
+            let (sums, starts) = upper.split_at_mut(gap);
             for ((eight, sum), start) in lower[below].as_chunks().0.iter().zip(sums).zip(starts) {
                 let sums = line::sums(simd, eight);
                 (*sum, *start) = (Line(sums.to_array()), starts_in(sums));
@@ -213,24 +214,22 @@ impl Tree {
     /// Where in `lines` the starts of a level above 0 are.
     #[inline(always)]
     fn starts_of(&self, level: usize) -> Range<usize> {
-        let (lines, gap) =
-            (self.level(level), (self.bounds[self.height] - self.bounds[1]) as usize);
-        lines.start + gap..lines.end + gap
+        self.level(level).start + self.gap()..self.level(level).end + self.gap()
+    }
+
+    /// How far in `lines` a line's starts are from the line.
+    #[inline(always)]
+    fn gap(&self) -> usize {
+        (self.bounds[self.height] - self.bounds[1]) as usize
     }
 }
 
-/// A line of level 0, from weights or their logarithms. `least` follows the weights.
+/// A line of level 0. `least` follows the numbers.
 #[inline(always)]
-fn leaf<S: Simd>(
-    eight: f64x8<S>,
-    exponential: Option<logs::Exponential<S>>,
-    least: &mut f64x8<S>,
-) -> Line {
+fn leaf<S: Simd>(numbers: f64x8<S>, least: &mut f64x8<S>) -> [f64; 8] {
+    *least = least.min(numbers);
     // Adding zero turns a negative zero into a zero.
-    let weights =
-        if let Some(exponential) = exponential { exponential.of(eight) } else { eight + 0.0 };
-    *least = least.min(weights);
-    Line(weights.to_array())
+    (numbers + 0.0).to_array()
 }
 
 #[inline(always)]

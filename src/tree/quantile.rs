@@ -1,5 +1,6 @@
 //! The inverse of the cumulative distribution.
 
+use super::exact::split;
 use super::pool::BATCH;
 use super::{Tree, UNSURE};
 use crate::cpu::vectorised;
@@ -107,11 +108,4 @@ impl ExactSum {
             ((limb(lowest + 1) << 64 | limb(lowest)) >> (shift % 64)) as u64
         }))
     }
-}
-
-/// A number that is not negative, as `digits * 2^(power - 1074)`.
-#[inline]
-fn split(number: f64) -> (u64, usize) {
-    let power = ((number.to_bits() >> 52) as usize).saturating_sub(1);
-    (number.to_bits() - ((power as u64) << 52), power)
 }

@@ -42,23 +42,48 @@ impl<S: Simd> Exponential<S> {
         Self { offset, lowest: top - DEPTH, greatest_power: (top * LOG2_E + SHIFTER).to_bits() }
     }
 
-    /// With `x = k ln 2 + r`, that is `2^k` times twelve terms of Taylor's series for `e^r`.
+    /// Replaces logarithms by their weights.
     #[inline(always)]
-    pub fn of(self, logs: f64x8<S>) -> f64x8<S> {
-        let x = (logs - self.offset).max(self.lowest);
-        let power = x * LOG2_E + SHIFTER;
-        let k = power - SHIFTER;
-        let r = (x - k * LN_2_HIGH) - k * LN_2_LOW;
-        let square = r * r;
-        let mut even = square * (1.0 / 479_001_600.0) + 1.0 / 3_628_800.0;
-        let mut odd = square * (1.0 / 39_916_800.0) + 1.0 / 362_880.0;
-        for (of_even, of_odd) in [(40_320.0, 5040.0), (720.0, 120.0), (24.0, 6.0)] {
-            (even, odd) = (even * square + 1.0 / of_even, odd * square + 1.0 / of_odd);
+    pub fn apply(self, logs: &mut [[f64; 8]]) {
+        let (fours, rest) = logs.as_chunks_mut::<4>();
+        for four in fours {
+            self.apply_together(four);
         }
-        let series = (r + square * ((even * square + 0.5) + r * odd)) + 1.0;
-        let bits = series.to_bits() + ((power.to_bits() - self.greatest_power) << 52);
-        let zeros = f64x8::splat(logs.token(), 0.0);
-        logs.simd_eq(f64::NEG_INFINITY).select(zeros, f64x8::from_bits(bits))
+        for one in rest {
+            self.apply_together(std::array::from_mut(one));
+        }
+    }
+
+    /// With `x = k ln 2 + r`, a weight is `2^k` times twelve terms of Taylor's series for `e^r`.
+    /// Each step waits for the one before, so several vectors take each step together.
+    #[inline(always)]
+    fn apply_together<const N: usize>(self, logs: &mut [[f64; 8]; N]) {
+        let simd = self.offset.token();
+        let zeros = f64x8::splat(simd, 0.0);
+        let (mut power, mut r, mut square) = ([zeros; N], [zeros; N], [zeros; N]);
+        for i in 0..N {
+            let x = (f64x8::load_array(simd, logs[i]) - self.offset).max(self.lowest);
+            power[i] = x * LOG2_E + SHIFTER;
+            let k = power[i] - SHIFTER;
+            r[i] = (x - k * LN_2_HIGH) - k * LN_2_LOW;
+            square[i] = r[i] * r[i];
+        }
+        let mut even = [f64x8::splat(simd, 1.0 / 479_001_600.0); N];
+        let mut odd = [f64x8::splat(simd, 1.0 / 39_916_800.0); N];
+        for (of_even, of_odd) in
+            [(3_628_800.0, 362_880.0), (40_320.0, 5040.0), (720.0, 120.0), (24.0, 6.0)]
+        {
+            for i in 0..N {
+                even[i] = even[i] * square[i] + 1.0 / of_even;
+                odd[i] = odd[i] * square[i] + 1.0 / of_odd;
+            }
+        }
+        for i in 0..N {
+            let series = (r[i] + square[i] * ((even[i] * square[i] + 0.5) + r[i] * odd[i])) + 1.0;
+            let bits = series.to_bits() + ((power[i].to_bits() - self.greatest_power) << 52);
+            let is_zero = f64x8::load_array(simd, logs[i]).simd_eq(f64::NEG_INFINITY);
+            logs[i] = is_zero.select(zeros, f64x8::from_bits(bits)).to_array();
+        }
     }
 }
 
@@ -83,10 +108,9 @@ pub fn exponential_for<S: Simd>(simd: S, logs: &[impl Weight]) -> Result<Exponen
 pub fn exponentiate<S: Simd>(simd: S, logs: &mut [f64]) -> Result<()> {
     let exponential = exponential_for(simd, logs)?;
     let (eights, rest) = logs.as_chunks_mut::<8>();
-    for eight in eights {
-        exponential.of(widen(simd, eight)).store_array(eight);
-    }
-    let last = exponential.of(padded(simd, rest, rest.len(), f64::NEG_INFINITY));
-    rest.copy_from_slice(&last.as_slice()[..rest.len()]);
+    let mut last = [padded(simd, rest, rest.len(), f64::NEG_INFINITY).to_array()];
+    exponential.apply(eights);
+    exponential.apply(&mut last);
+    rest.copy_from_slice(&last[0][..rest.len()]);
     Ok(())
 }
