@@ -43,11 +43,11 @@ const STREAM: &CStr = c"aliastable.Stream";
 pub struct SharedTable {
     owner: Owner,
     len: usize,
-    draw: unsafe extern "C" fn(*const c_void, ReadLane, *mut c_void) -> usize,
+    draw: unsafe extern "C" fn(*const c_void, ReadField, *mut c_void) -> usize,
     fill: unsafe extern "C" fn(*const c_void, &Block, u64, *mut u8, usize, usize),
 }
 
-type ReadLane = unsafe extern "C" fn(*mut c_void, Field) -> u64;
+type ReadField = unsafe extern "C" fn(*mut c_void, Field) -> u64;
 
 impl SharedTable {
     /// The number of outcomes, which is never 0.
@@ -94,7 +94,7 @@ impl From<Table> for SharedTable {
     fn from(table: Table) -> Self {
         unsafe extern "C" fn draw(
             table: *const c_void,
-            read: ReadLane,
+            read: ReadField,
             state: *mut c_void,
         ) -> usize {
             // SAFETY: the caller passes the live `Table` below, and the state that `read` expects.

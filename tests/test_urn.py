@@ -440,3 +440,9 @@ def test_subnormal_weights_draw_alike_in_flush_to_zero_mode(run_python):
         print(urn.sample(20, rng=1).tolist() == expected)
     """
     assert run_python(code) == "True"
+
+
+def test_a_mask_needs_no_label_looked_up():
+    urn = Urn([1, 2, 3], labels=["a", "a", []])
+    urn[np.array([True, False, True])] = 0
+    assert urn.weights.tolist() == [0, 2, 0]

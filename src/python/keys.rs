@@ -1,5 +1,6 @@
 //! From an urn's subscripts and exclusions to its outcomes.
 
+use numpy::PyUntypedArray;
 use once_cell::race::OnceBox;
 use pyo3::exceptions::{PyKeyError, PyValueError};
 use pyo3::prelude::*;
@@ -7,7 +8,7 @@ use pyo3::types::{PyDict, PyList, PySlice, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
 
 use super::arguments::Shape;
-use super::array::as_slice;
+use super::array::{as_slice, changed};
 use super::interpreter::{detach_if_long, helper};
 use super::labels::Labels;
 use super::numbers::Numbers;
@@ -42,27 +43,22 @@ impl Keys {
                  label: build it with labels=series.index, or from series.to_numpy()",
             ));
         }
-        let places = self.places(key.py())?;
-        let plain = match (places, key.cast::<PySlice>()) {
-            (None, Ok(slice)) => {
-                let slice = slice.indices(self.len as isize)?;
-                let steps = 0..slice.slicelength as isize;
-                let outcomes = collect(steps.map(|step| (slice.start + step * slice.step) as u32))?;
-                return Ok(Subscript::Many(outcomes, Shape::from_slice(&[slice.slicelength])));
-            }
+        let is_many = key.is_instance_of::<PyList>() || key.is_instance_of::<PyUntypedArray>();
+        let plain = match (&self.labels, key.cast::<PySlice>()) {
+            (None, Ok(slice)) => return self.slice(slice),
             (Some(_), Ok(_)) => return Err(PyKeyError::new_err("labels cannot be sliced")),
             // A tuple is one key, and never a position.
             (None, _) if key.is_instance_of::<PyTuple>() => None,
             (None, _) => Numbers::plain_integers(key),
-            (Some(_), _) if key.is_exact_instance_of::<PyList>() => None,
-            (Some(places), _) => match places.get_item(key) {
+            (Some(_), _) if is_many => None,
+            (Some(labels), _) => match self.places(key.py(), labels)?.get_item(key) {
                 Ok(Some(place)) => return Ok(Subscript::One(place.extract()?)),
                 _ => None,
             },
         };
         let positions = match plain {
             Some(positions) => positions,
-            None => Numbers::cleaned(&self.ask("keys", key, places)?)?,
+            None => Numbers::cleaned(&self.ask("keys", key, self.labels.as_ref())?)?,
         };
         let outcomes = self.outcomes(positions.integers()?)?;
         Ok(match positions.shape[..] {
@@ -73,37 +69,17 @@ impl Keys {
 
     /// `exclude` holds labels if `by_label`, and otherwise positions.
     pub fn exclusions(&self, exclude: &Bound<PyAny>, by_label: bool) -> PyResult<Exclusions> {
-        let (py, by_label) = (exclude.py(), by_label && self.labels.is_some());
-        let plain = (!by_label).then(|| Numbers::plain_integers(exclude)).flatten();
-        let (indices, indptr) = match plain.filter(|positions| positions.shape.len() == 1) {
-            Some(positions) => (positions, None),
-            None => {
-                // Masks and matrices need no label looked up, and so work where labels repeat.
-                let needs_places = by_label
-                    && helper(py, ("_subscripts", "names_labels"), (exclude,))?.is_truthy()?;
-                let places = if needs_places { self.places(py)? } else { None };
-                let (indices, indptr): (Bound<PyAny>, Option<Bound<PyAny>>) =
-                    self.ask("exclusions", exclude, places)?.extract()?;
-                // SciPy's indices are int32, and need not be widened first.
-                if let (Some(indices), Some(indptr)) =
-                    (as_slice::<i32>(&indices), indptr.as_ref().and_then(as_slice::<i64>))
-                {
-                    return Ok(detach_if_long(py, indices.len(), || {
-                        Exclusions::for_rows(indptr, indices)
-                    })?);
-                }
-                (
-                    Numbers::cleaned(&indices)?,
-                    indptr.as_ref().map(Numbers::<i64>::cleaned).transpose()?,
-                )
-            }
+        let (py, labels) = (exclude.py(), self.labels.as_ref().filter(|_| by_label));
+        let plain = labels.is_none().then(|| Numbers::plain_integers(exclude)).flatten();
+        let positions = match plain.filter(|positions| positions.shape.len() == 1) {
+            Some(positions) => positions,
+            None => match self.ask("exclusions", exclude, labels)?.extract()? {
+                (indices, Some(indptr)) => return exclusions_for_rows(&indptr, &indices),
+                (positions, None) => Numbers::cleaned(&positions)?,
+            },
         };
-        let (indices, indptr) =
-            (indices.integers()?, indptr.as_ref().map(Numbers::integers).transpose()?);
-        Ok(detach_if_long(py, 4 * indices.len(), || match indptr {
-            Some(indptr) => Exclusions::for_rows(indptr, indices),
-            None => Exclusions::new(indices),
-        })?)
+        let positions = positions.integers()?;
+        Ok(detach_if_long(py, 16 * positions.len(), || Exclusions::new(positions))?)
     }
 
     pub fn view<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
@@ -115,23 +91,35 @@ impl Keys {
         visit.call(self.places.get())
     }
 
+    /// Has Python read an argument that is not plain. It names outcomes by `labels`, if given.
     fn ask<'py>(
         &self,
         function: &str,
         argument: &Bound<'py, PyAny>,
-        places: Option<&Bound<'py, PyDict>>,
+        labels: Option<&Labels>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = argument.py();
+        let names_labels = || helper(py, ("_subscripts", "names_labels"), (argument,))?.is_truthy();
+        let places = match labels {
+            Some(labels) if names_labels()? => Some(self.places(py, labels)?),
+            _ => None,
+        };
         helper(py, ("_subscripts", function), (argument, places, self.len, self.view(py)?))
     }
 
-    fn places<'py>(&self, py: Python<'py>) -> PyResult<Option<&Bound<'py, PyDict>>> {
-        let Some(labels) = &self.labels else { return Ok(None) };
+    fn places<'py>(&self, py: Python<'py>, labels: &Labels) -> PyResult<&Bound<'py, PyDict>> {
         let places = self.places.get_or_try_init(|| {
             let places = helper(py, ("_subscripts", "lookup"), (labels.view(py)?,))?;
             PyResult::Ok(Box::new(places.cast_into()?.unbind()))
         })?;
-        Ok(Some(places.bind(py)))
+        Ok(places.bind(py))
+    }
+
+    fn slice(&self, slice: &Bound<PySlice>) -> PyResult<Subscript> {
+        let slice = slice.indices(self.len as isize)?;
+        let (start, step, len) = (slice.start, slice.step, slice.slicelength);
+        let outcomes = collect((0..len as isize).map(|steps| (start + steps * step) as u32))?;
+        Ok(Subscript::Many(outcomes, Shape::from_slice(&[len])))
     }
 
     fn outcomes(&self, positions: &[i64]) -> PyResult<Vec<u32>> {
@@ -147,4 +135,14 @@ impl Keys {
             Err(Error::NoSuchOutcome { outcome, len: self.len }.into())
         })
     }
+}
+
+fn exclusions_for_rows(indptr: &Bound<PyAny>, indices: &Bound<PyAny>) -> PyResult<Exclusions> {
+    let (py, indptr) = (indptr.py(), as_slice::<i64>(indptr).ok_or_else(changed)?);
+    // SciPy's indices are int32, and need not be widened first.
+    let (narrow, wide) = (as_slice::<i32>(indices), as_slice::<i64>(indices));
+    Ok(detach_if_long(py, indptr.len() + indices.len()?, || match narrow {
+        Some(narrow) => Exclusions::for_rows(indptr, narrow),
+        None => Exclusions::for_rows(indptr, wide.unwrap_or_default()),
+    })?)
 }

@@ -15,6 +15,8 @@ use super::saved;
 use super::weights::{refusal, suggest_logs};
 use crate::rows::{Node2Vec, RowTables, Step, Walks, compressed, dense};
 
+type Given<'py> = Option<Bound<'py, PyAny>>;
+
 /// One alias table a row, in flat arrays: a graph's neighbours, a Markov chain's transitions.
 ///
 /// From a 2-D array or a SciPy sparse matrix, a draw is a column number. From flat `weights` with
@@ -48,11 +50,7 @@ impl PyRowTables {
             None => {
                 let read =
                     helper(py, ("_rows", "read"), (weights, indptr, indices, scale.is_log()))?;
-                let (values, indptr, indices): (
-                    Bound<PyAny>,
-                    Option<Bound<PyAny>>,
-                    Option<Bound<PyAny>>,
-                ) = read.extract()?;
+                let (values, indptr, indices): (Bound<PyAny>, Given, Given) = read.extract()?;
                 (Numbers::cleaned(&values)?, indptr, indices)
             }
         };

@@ -1,5 +1,6 @@
 //! Copying a matrix's weights to where their cells will be.
 
+use crate::build::rows::check_offsets;
 use crate::entries::{Entries, Rows};
 use crate::error::{Error, Result};
 use crate::grid::Grid;
@@ -7,16 +8,19 @@ use crate::memory::{collect, with_capacity};
 use crate::output::Integer;
 use crate::weights::{Scale, Weight};
 
-/// From compressed sparse rows. The build checks the offsets.
+/// From compressed sparse rows.
 pub fn compressed<P: Integer, I: Integer>(
     indptr: &[P],
     indices: Option<&[I]>,
     weights: impl IntoIterator<Item: Weight>,
 ) -> Result<Rows> {
     let offsets = collect(indptr.iter().map(|offset| offset.saturate() as u64))?;
+    // Before any copy, so that a row past the limit, or an endless iterator, is refused at once.
+    let len = offsets.last().map_or(0, |&len| len as usize);
+    check_offsets(&offsets, len)?;
     let mut weights = weights.into_iter();
     let words = match indices {
-        None => collect(weights.map(halves))?.into_flattened(),
+        None => collect(weights.take(len.saturating_add(1)).map(halves))?.into_flattened(),
         Some(indices) => {
             let mut entries = with_capacity(indices.len())?;
             for (position, (index, weight)) in indices.iter().zip(&mut weights).enumerate() {
