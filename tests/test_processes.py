@@ -307,7 +307,7 @@ STRICT_MALLOC = {
         "table.to_bytes(), table.probabilities, table.accept, table.alias",
         "table.sample(2**20), table.choice(2**20), table.lookup(weights)",
         "table.sample(rng=BitSource(os.urandom))",
-        "Stream(1).spawn(50_000)",
+        "Stream(1).spawn(250_000)",
         "Urn(listed).min_weight, Vose(weights, log=True)",
         "urn.weights, urn[:], urn.quantile(weights), pickle.dumps(urn)",
         "urn.__setitem__(slice(None), weights), urn.__setitem__(ids, 1)",
