@@ -1,6 +1,7 @@
 """What an urn promises: its keys, its writes, the law of its draws, and its quantiles."""
 
 import copy
+import datetime
 import math
 import pickle
 from bisect import bisect_right
@@ -446,3 +447,30 @@ def test_a_mask_needs_no_label_looked_up():
     urn = Urn([1, 2, 3], labels=["a", "a", []])
     urn[np.array([True, False, True])] = 0
     assert urn.weights.tolist() == [0, 2, 0]
+
+
+def test_a_default_index_that_is_the_keys_in_another_order_is_refused():
+    frame, urn = pd.DataFrame({"id": [2, 0, 1], "weight": [20, 0, 10]}), Urn([1, 2, 3, 4])
+    for keys, weights in (
+        ([2, 0, 1], frame.groupby("id").weight.sum()),
+        (frame.sort_values("id").id, frame.weight),
+    ):
+        with pytest.raises(ValueError, match="indexes"):
+            urn[keys] = weights
+    urn[frame.id] = frame.weight
+    assert urn.weights.tolist() == [0, 10, 20, 4]
+    with pytest.raises(ValueError, match="indexes"):
+        Urn({2: 1, 0: 1, 1: 1}).choice(exclude=pd.Series([True, False, False]))
+
+
+@pytest.mark.parametrize("unit", ["D", "s", "ns"])
+def test_dates_and_durations_are_looked_up_in_any_form(unit):
+    days = Urn([1, 2], labels=np.array(["2020-01-01", "2020-01-02"], f"M8[{unit}]"))
+    second = datetime.datetime(2020, 1, 2)
+    forms = [second, second.date(), pd.Timestamp(second), np.datetime64(second, "ms")]
+    assert [days[key] for key in forms] == days[forms].tolist() == [2] * 4
+    for other in (pd.Timestamp(second) + pd.Timedelta(1), second.replace(tzinfo=datetime.UTC)):
+        with pytest.raises(KeyError):
+            days[other]
+    spans = Urn([1, 2], labels=np.array([1, 2], "m8[D]").astype(f"m8[{unit}]"))
+    assert spans[datetime.timedelta(2)] == spans[pd.Timedelta(days=2)] == 2

@@ -33,16 +33,18 @@ def keys_of(container: Any) -> Any:
 
 def check_paired(weights: Any, name: str, partner: Any) -> None:
     """Refuses a Series that its index would pair with the weights otherwise than position does."""
-    if not is_series(partner) or (keys := keys_of(weights)) is None:
-        return
-    index = partner.keys()
+    if is_series(partner) and (keys := keys_of(weights)) is not None:
+        check_aligned("weights", keys, name, partner.keys())
+
+
+def check_aligned(name: str, keys: Any, other_name: str, index: Any) -> None:
     if len(keys) != len(index) or same(keys, index):
         return  # Unequal lengths have an error of their own.
     # A default index beside keys of another kind offers no second way to pair them.
     for one, other in ((keys, index), (index, keys)):
         if is_default(one) and (_as_positions(other) < 0).all():
             return
-    check_same("weights", keys, name, index)
+    check_same(name, keys, other_name, index)
 
 
 def check_same(name: str, keys: Any, other_name: str, other_keys: Any) -> None:

@@ -3,6 +3,7 @@
 import reprlib
 from collections import Counter
 from collections.abc import Iterable
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 
 from . import _dense
 from ._arrays import as_array, packed, positions, unmasked
-from ._keys import check_same, is_default, is_mapping, is_series, same
+from ._columns import has
+from ._keys import check_aligned, check_same, is_default, is_mapping, is_series, same
 from ._numbers import BadWeight, Floats, from_items
 from ._sparse import compress, is_sparse
 
@@ -54,6 +56,7 @@ def keys(key: Any, places: Lookup, count: int, labels: Labels) -> Positions:
     except (TypeError, ValueError):
         raise IndexError(
             f"an urn without labels takes positions, slices and masks, not {reprlib.repr(key)}"
+            + "; a tuple is one key" * isinstance(key, tuple)
         ) from None
 
 
@@ -61,16 +64,24 @@ def weights(value: Any, key: Any, written: NDArray[Any], labels: Labels) -> Floa
     """The weights that are assigned to `key`, which stands for the positions `written`."""
     if is_mapping(value):
         raise TypeError("the new weights cannot be a mapping: assign its values to its keys")
-    index = value.keys() if is_series(value) else None
-    if not (index is None or is_default(index) or (is_series(key) and same(key.keys(), index))):
-        named = written if labels is None else labels[written]
-        check_same("the keys", named, "the new weights", index)
+    if is_series(value):
+        _check_index(value.keys(), key, _items(written if labels is None else labels[written]))
     if isinstance(value, Iterable) and not isinstance(value, str | bytes):
         return _dense.read(value, False).weights
     try:
         return from_items([value], False).reshape(())
     except BadWeight as bad:
         raise bad.error(f"the new weight {bad.reason}") from None
+
+
+def _check_index(index: Any, key: Any, named: list[Any]) -> None:
+    """Refuses new weights whose index pairs them with the keys otherwise than position does."""
+    if is_series(key) and same(key.keys(), index):
+        return
+    if is_series(key) and set(key.keys()) == set(index):
+        check_same("the keys", key.keys(), "the new weights", index)
+    if not is_default(index) or set(named) == set(index):
+        check_same("the keys", named, "the new weights", index)
 
 
 def names_labels(exclude: Any) -> bool:
@@ -132,8 +143,10 @@ def _mask(name: str, key: Any, count: int, labels: Labels) -> Positions | None:
     mask = unmasked(name, key, bool)
     if mask.shape != (count,):
         raise IndexError(f"{name} is a mask of shape {mask.shape}, but there are {count} outcomes")
-    if is_series(key) and not is_default(index := key.keys()):
-        check_same("the urn", range(count) if labels is None else labels, name, index)
+    if is_series(key):
+        names = np.arange(count) if labels is None else labels
+        check = check_aligned if is_default(key.keys()) else check_same
+        check("the urn", names, name, key.keys())
     return packed(np.flatnonzero(mask), np.int64)
 
 
@@ -156,9 +169,26 @@ def _place(label: Any, places: dict[Any, int]) -> int:
 
 def _find(label: Any, places: dict[Any, int]) -> int:
     try:
-        return places.get(label, -1)
+        return places[label] if label in places else places.get(_as_stored(label, places), -1)
     except TypeError:
         return -1
+
+
+def _as_stored(label: Any, places: dict[Any, int]) -> Any:
+    """Tensors, dates and durations do not hash as the labels that they equal do."""
+    if has(label, "requires_grad") and label.ndim == 0:
+        return label.item()
+    stored = next(iter(places))
+    kinds = {np.datetime64: date, np.timedelta64: timedelta}
+    kind = type(stored)
+    if kind not in kinds or not isinstance(label, (kind, kinds[kind])):
+        return label
+    if getattr(label, "tzinfo", None):
+        return label
+    # pandas keeps its nanoseconds in `asm8`.
+    exact = kind(getattr(label, "asm8", label))
+    converted = exact.astype(stored.dtype)
+    return converted if converted.astype(exact.dtype) == exact else label
 
 
 def _items(array: NDArray[Any]) -> list[Any]:

@@ -46,7 +46,11 @@ impl Keys {
         let is_many = key.is_instance_of::<PyList>() || key.is_instance_of::<PyUntypedArray>();
         let plain = match (&self.labels, key.cast::<PySlice>()) {
             (None, Ok(slice)) => return self.slice(slice),
-            (Some(_), Ok(_)) => return Err(PyKeyError::new_err("labels cannot be sliced")),
+            (Some(_), Ok(_)) => {
+                return Err(PyKeyError::new_err(
+                    "labels cannot be sliced: urn[urn.labels] stands for all",
+                ));
+            }
             // A tuple is one key, and never a position.
             (None, _) if key.is_instance_of::<PyTuple>() => None,
             (None, _) => Numbers::plain_integers(key),
