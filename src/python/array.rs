@@ -190,7 +190,7 @@ impl<'py> Objects<'py> {
 }
 
 /// Cuts an unfinished array down to its claimed items. Freeing an array of objects writes to every
-/// item, so without this Ctrl-C would wait seconds for pages that were never used.
+/// item, so without this Ctrl-C would wait for pages that were never used: 9 s for 2^29 items.
 impl Drop for Objects<'_> {
     fn drop(&mut self) {
         // NumPy would keep the memory of a smaller array for reuse, however large it really is.

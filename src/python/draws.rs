@@ -98,12 +98,24 @@ impl Draws {
 
     /// The next item, if it has been drawn already.
     #[inline(always)]
-    pub fn next_ahead<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyAny>> {
+    fn next_ahead<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyAny>> {
         let ahead = self.ahead.as_ref().filter(|a| a.made_at.load(Relaxed) == fork::count())?;
         let next = ahead.next.load(Relaxed);
         let outcome = ahead.draws.get(next)?.load(Relaxed);
         ahead.next.store(next + 1, Relaxed);
         label(py, self.labels.as_ref(), outcome as usize).ok()
+    }
+
+    #[inline(never)]
+    fn next_afresh<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.ahead.as_ref().map(|ahead| self.draw_ahead(ahead)).transpose()?;
+        let draw =
+            one(py, &self.table, self.labels.as_ref(), self.rng.as_ref().map(|r| r.bind(py)));
+        // As in a generator, since passing it on would end the caller's loop without a word.
+        draw.map_err(|error| match error.is_instance_of::<PyStopIteration>(py) {
+            true => PyRuntimeError::new_err("a BitSource's reader raised StopIteration"),
+            false => error,
+        })
     }
 
     fn draw_ahead(&self, ahead: &Ahead) -> PyResult<()> {
@@ -123,17 +135,7 @@ impl Draws {
     }
 
     fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        if let Some(item) = self.next_ahead(py) {
-            return Ok(item);
-        }
-        self.ahead.as_ref().map(|ahead| self.draw_ahead(ahead)).transpose()?;
-        let draw =
-            one(py, &self.table, self.labels.as_ref(), self.rng.as_ref().map(|r| r.bind(py)));
-        // As in a generator, since passing it on would end the caller's loop without a word.
-        draw.map_err(|error| match error.is_instance_of::<PyStopIteration>(py) {
-            true => PyRuntimeError::new_err("a BitSource's reader raised StopIteration"),
-            false => error,
-        })
+        self.next_ahead(py).map_or_else(|| self.next_afresh(py), Ok)
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {

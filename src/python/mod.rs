@@ -57,7 +57,6 @@ mod _core {
         for class in ["Vose", "RobinHood", "SquareHistogram", "CondensedTable"] {
             shortcut::install(module.getattr(class)?.cast()?)?;
         }
-        shortcut::install_next(module.py());
         module.add("_instructions", crate::cpu::level_name())?;
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }

@@ -35,7 +35,7 @@ pub fn rng_key(rng: &Bound<PyAny>) -> PyResult<Key> {
 }
 
 /// `generator.random_raw(4)`: four, since some give only 32 bits at a time. NumPy's interface for
-/// extensions halves the time of `sample(rng=generator)`.
+/// extensions makes `sample(rng=generator)` over twice as fast.
 fn raw_words(generator: &Bound<PyAny>) -> PyResult<[u64; 4]> {
     let known = known();
     let capsule = generator.getattr(&known.capsule)?.cast_into::<PyCapsule>()?;

@@ -1,7 +1,7 @@
 //! A way past PyO3's argument parsing, which costs more than a single draw does.
 //!
-//! It makes `sample()`, `choice(rng=stream)` and the like 1.8 times as fast, and an item of an
-//! unseeded `draws()` 1.4 times. If PyO3's methods are not as expected, they are left as they are.
+//! It makes `sample()`, `choice(rng=stream)` and the like two to three times as fast. If PyO3's
+//! methods are not as expected, they are left as they are.
 //!
 //! Each class gets its own `sample` and `choice`, since CPython calls a method directly only on
 //! objects of exactly its class. They serve `()` and `(rng=stream)`, and pass all else to `Table`.
@@ -14,7 +14,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyTuple, PyType};
 
 use super::classes::PyTable;
-use super::draws::{self, Draws};
+use super::draws;
 use super::interpreter::known;
 use super::stream::PyStream;
 
@@ -52,25 +52,6 @@ pub fn install(class: &Bound<PyType>) -> PyResult<()> {
     Ok(())
 }
 
-/// The same for an unseeded `draws()`.
-pub fn install_next(py: Python) {
-    static GENERAL: OnceLock<ffi::iternextfunc> = OnceLock::new();
-
-    unsafe extern "C" fn next(object: *mut PyObject) -> *mut PyObject {
-        // SAFETY: CPython calls this slot attached, on a live object of the slot's class.
-        unsafe {
-            let py = Python::assume_attached();
-            let draws = Borrowed::from_ptr(py, object).cast_unchecked::<Draws>();
-            attempt(|| draws.get().next_ahead(py)).unwrap_or_else(|| GENERAL.wait()(object))
-        }
-    }
-
-    // SAFETY: the class is live, and has no instances yet that another thread could be using.
-    if let Some(slot) = unsafe { &mut (*py.get_type::<Draws>().as_type_ptr()).tp_iternext } {
-        GENERAL.get_or_init(|| std::mem::replace(slot, next));
-    }
-}
-
 unsafe extern "C" fn call<const METHOD: usize>(
     table: *mut PyObject,
     arguments: *const *mut PyObject,
@@ -96,12 +77,7 @@ unsafe extern "C" fn call<const METHOD: usize>(
             let labels = if METHOD == 0 { None } else { this.get().choices().ok()? };
             draws::one(py, &this.get().table, labels, rng.as_deref()).ok()
         };
-        attempt(item).unwrap_or_else(general)
+        // After an error or a panic, PyO3's own way meets it too, and reports it.
+        catch_unwind(AssertUnwindSafe(item)).ok().flatten().map_or_else(general, Bound::into_ptr)
     }
-}
-
-/// The item, unless there is an error or a panic: PyO3's own way then meets it and reports it.
-#[inline(always)]
-fn attempt<'py>(item: impl FnOnce() -> Option<Bound<'py, PyAny>>) -> Option<*mut PyObject> {
-    catch_unwind(AssertUnwindSafe(item)).ok()?.map(Bound::into_ptr)
 }
