@@ -147,3 +147,12 @@ def test_dict_keys_are_not_taken_for_a_set(kind):
 def test_refusals(kind, labels, error):
     with pytest.raises(error, match="labels"):
         kind([1, 2], labels=labels)
+
+
+@pytest.mark.parametrize("n", [3, 1000, 2**14 + 1])
+def test_unseeded_draws_stay_right_as_the_iterator_warms_up(n):
+    weights = np.zeros(n)
+    weights[[1, -1]] = 1
+    draws = list(islice(Vose(weights).draws(), 40_000))
+    assert set(draws[:100]) == set(draws[-100:]) == set(draws) == {1, n - 1}
+    assert set(map(type, draws)) == {int}

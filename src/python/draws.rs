@@ -2,14 +2,16 @@
 
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
+use once_cell::race::OnceBox;
 use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 use pyo3::{PyTraverseError, PyVisit};
 
 use super::arguments::{Argument, count};
 use super::bit_source::PyBitSource;
 use super::call::Call;
-use super::exit::GuardOnDrop;
+use super::exit::{self, GuardOnDrop};
 use super::fork;
 use super::interpreter::known;
 use super::labels::{Labels, label};
@@ -83,15 +85,21 @@ struct Ahead {
     next: AtomicUsize,
     /// A forked child must not hand out its parent's draws.
     made_at: AtomicU64,
+    /// Making and freeing an int is half of an item's time. So once a table of few outcomes has
+    /// given as many draws, its indices are made once, and serve as labels.
+    indices: OnceBox<Labels>,
+    drawn: AtomicUsize,
 }
 
 const AHEAD: usize = 512;
+const FEW_OUTCOMES: usize = 1 << 14;
 
 impl Draws {
     pub fn new(table: Table, labels: Option<Labels>, rng: Option<Py<PyAny>>) -> Self {
         let ahead = (rng.is_none() && known().has_gil).then(|| {
             let draws = [const { AtomicU32::new(0) }; AHEAD];
-            Box::new(Ahead { draws, next: AHEAD.into(), made_at: 0.into() })
+            let (made_at, indices, drawn) = Default::default();
+            Box::new(Ahead { draws, next: AHEAD.into(), made_at, indices, drawn })
         });
         Self { _guard: GuardOnDrop, table, labels, rng, ahead }
     }
@@ -103,12 +111,12 @@ impl Draws {
         let next = ahead.next.load(Relaxed);
         let outcome = ahead.draws.get(next)?.load(Relaxed);
         ahead.next.store(next + 1, Relaxed);
-        label(py, self.labels.as_ref(), outcome as usize).ok()
+        label(py, self.labels.as_ref().or(ahead.indices.get()), outcome as usize).ok()
     }
 
     #[inline(never)]
     fn next_afresh<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        self.ahead.as_ref().map(|ahead| self.draw_ahead(ahead)).transpose()?;
+        self.ahead.as_ref().map(|ahead| self.draw_ahead(py, ahead)).transpose()?;
         let draw =
             one(py, &self.table, self.labels.as_ref(), self.rng.as_ref().map(|r| r.bind(py)));
         // As in a generator, since passing it on would end the caller's loop without a word.
@@ -118,7 +126,14 @@ impl Draws {
         })
     }
 
-    fn draw_ahead(&self, ahead: &Ahead) -> PyResult<()> {
+    fn draw_ahead(&self, py: Python, ahead: &Ahead) -> PyResult<()> {
+        let (len, drawn) = (self.table.len(), ahead.drawn.fetch_add(AHEAD, Relaxed));
+        if self.labels.is_none() && len <= drawn.min(FEW_OUTCOMES) {
+            exit::guard();
+            let indices =
+                || PyTuple::new(py, 0..len).map(|all| Labels::Objects(all.unbind()).into());
+            ahead.indices.get_or_try_init(indices)?;
+        }
         let mut draws = [0u32; AHEAD];
         with_thread_stream(|stream| self.table.fill(stream, &mut draws))??;
         ahead.draws.iter().zip(draws).for_each(|(place, draw)| place.store(draw, Relaxed));

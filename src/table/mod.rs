@@ -188,7 +188,8 @@ impl Table {
         let Cursor { key, position: start, .. } = at;
         let (mut blocks, mut draws) = ([[0; 16]; 2 * FEW / 4 + 1], [0; FEW]);
         // Small calls come in series, so a table too large for the cache fetches for the next too.
-        let count = out.len() * if self.len() > 1 << 20 { 2 } else { 1 };
+        // A call at the first position often has a key of its own, and no next.
+        let count = out.len() * if self.len() > 1 << 20 && start > 0 { 2 } else { 1 };
         let words = key.read_many(Field::Word, start, count, &mut blocks).chunks_exact(4);
         let words = words.map(|word| Field::Word.value(word));
         words.clone().for_each(|word| self.parts.columns.prefetch(word as u32));
