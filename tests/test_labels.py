@@ -150,9 +150,9 @@ def test_refusals(kind, labels, error):
 
 
 @pytest.mark.parametrize("n", [3, 1000, 2**14 + 1])
-def test_unseeded_draws_stay_right_as_the_iterator_warms_up(n):
+def test_unseeded_draws_stay_right_as_the_iterator_warms_up(cls, n):
     weights = np.zeros(n)
     weights[[1, -1]] = 1
-    draws = list(islice(Vose(weights).draws(), 40_000))
+    draws = list(islice(cls(weights).draws(), 40_000))
     assert set(draws[:100]) == set(draws[-100:]) == set(draws) == {1, n - 1}
     assert set(map(type, draws)) == {int}
