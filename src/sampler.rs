@@ -92,7 +92,7 @@ fn cut<'a>(
 ) -> impl Iterator<Item = (usize, Output<'a>)> + Send + use<'a> {
     // Short enough to even out the threads and to answer an interrupt soon.
     let longest = (HUGE_PAGE / out.width).min((1 << 24) / sampler.cost()).min(1 << 19);
-    let even = if threads == 1 { longest } else { out.len() / (4 * threads) };
+    let even = if threads == 1 { longest } else { out.len() / (16 * threads) };
     let (run_len, share) = (sampler.run_len(), out.len().div_ceil(threads));
     let shortest = run_len.saturating_mul(sampler.runs_together()).min(share);
     let len = even.min(longest).next_power_of_two().max(shortest).next_multiple_of(run_len);

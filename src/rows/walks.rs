@@ -122,7 +122,7 @@ impl<R: Integer> Sampler for Walks<'_, R> {
     }
 
     fn runs_together(&self) -> usize {
-        4 * CROWD
+        2 * CROWD
     }
 
     fn cost(&self) -> usize {
