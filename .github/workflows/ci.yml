@@ -49,8 +49,8 @@ jobs:
           args: --release --locked --out dist --interpreter ${{ runner.os == 'Linux' && matrix.python || 'python' }}
           manylinux: auto
       - run: python -m pip install --upgrade pip
-      - run: python -m pip install --group core dist/*.whl
-      - run: python -m pytest tests/test_{accuracy,constructions,kernel,calls,labels,stream,saved,bit_source,threads,processes}.py
+      - run: python -m pip install --group core scipy dist/*.whl
+      - run: python -m pytest tests/test_{accuracy,constructions,kernel,calls,labels,stream,saved,bit_source,threads,processes,reference_draws}.py
       - uses: actions/upload-artifact@v4
         with:
           name: wheel-${{ matrix.os }}-${{ matrix.python }}
