@@ -37,7 +37,7 @@ pub trait Sampler: Sync {
 }
 
 /// Work that is not worth cutting into pieces.
-const SHORT_WORK: usize = 1 << 15;
+const ONE_PIECE: usize = 1 << 15;
 
 /// How many of the draws in `out` each of `rows` rows gets.
 pub fn each<T>(rows: usize, out: &[T]) -> Result<usize> {
@@ -74,7 +74,7 @@ pub fn spread(
 ) -> Result<()> {
     match sampler.work(out.len()) {
         0 => Ok(()),
-        1..=SHORT_WORK => fill(at, out),
+        1..=ONE_PIECE => fill(at, out),
         work => {
             let threads = threads::count(limit, work);
             threads::run(cut(sampler, out, threads), threads, |(done, out)| {

@@ -84,10 +84,12 @@ def _check_index(index: Any, key: Any, named: list[Any]) -> None:
         check_same("the keys", named, "the new weights", index)
 
 
-def names_labels(exclude: Any) -> bool:
+def names_labels(argument: Any) -> bool:
     """False for a matrix or a boolean array, which work even where labels repeat."""
-    array = None if is_sparse(exclude) else as_array(exclude)
-    return not is_sparse(exclude) and (array is None or array.dtype != bool)
+    if is_sparse(argument):
+        return False
+    array = as_array(argument)
+    return array is None or array.dtype != bool
 
 
 def exclusions(
@@ -95,25 +97,10 @@ def exclusions(
 ) -> tuple[Positions, Positions | None]:
     """The excluded positions and, if each row has its own, where each row's begin."""
     if is_sparse(exclude):
-        if exclude.ndim != 2 or exclude.shape[1] != count:
-            raise ValueError(f"exclude must have shape (m, {count}), not {tuple(exclude.shape)}")
-        values, indptr, indices = compress(exclude)
-        if not (values > 0).all():
-            # Stored entries may be zero, or cancel each other.
-            starts = np.arange(len(indptr)) * count
-            cells = np.repeat(starts[:-1], np.diff(indptr)) + indices
-            cells, of_entry = np.unique(cells, return_inverse=True)
-            cells = cells[np.bincount(of_entry, values) != 0]
-            indices, indptr = cells % count, np.searchsorted(cells, starts)
-        return packed(indices, np.int32 if indices.itemsize == 4 else np.int64), packed(
-            indptr, "i8"
-        )
-    array = None if isinstance(exclude, str | bytes) else as_array(exclude)
-    if (
-        isinstance(exclude, str | bytes)
-        or is_mapping(exclude)
-        or not (isinstance(exclude, Iterable) or array is not None)
-    ):
+        return _non_zero_columns(exclude, count)
+    is_refused = isinstance(exclude, str | bytes) or is_mapping(exclude)
+    array = None if is_refused else as_array(exclude)
+    if is_refused or (array is None and not isinstance(exclude, Iterable)):
         raise TypeError(f"exclude must be a collection or a mask, not {type(exclude).__name__}")
     if array is None:
         if places is not None and isinstance(exclude, tuple) and _find(exclude, places) >= 0:
@@ -126,6 +113,21 @@ def exclusions(
     if found.ndim != 1:
         raise ValueError(f"exclude must be flat or a sparse matrix, not of shape {found.shape}")
     return found, None
+
+
+def _non_zero_columns(matrix: Any, count: int) -> tuple[Positions, Positions]:
+    if matrix.ndim != 2 or matrix.shape[1] != count:
+        raise ValueError(f"exclude must have shape (m, {count}), not {tuple(matrix.shape)}")
+    values, indptr, indices = compress(matrix)
+    if not (values > 0).all():
+        # Stored entries may be zero, or cancel each other.
+        starts = np.arange(len(indptr)) * count
+        cells = np.repeat(starts[:-1], np.diff(indptr)) + indices
+        cells, of_entry = np.unique(cells, return_inverse=True)
+        cells = cells[np.bincount(of_entry, values) != 0]
+        indices, indptr = cells % count, np.searchsorted(cells, starts)
+    dtype = np.int32 if indices.itemsize == 4 else np.int64
+    return packed(indices, dtype), packed(indptr, np.int64)
 
 
 def _mask(name: str, key: Any, count: int, labels: Labels) -> Positions | None:

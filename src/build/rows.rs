@@ -14,12 +14,11 @@ use crate::weights::{self, Scale, Sum, logs};
 /// Entries that a thread takes at a time.
 const BATCH: u64 = 1 << 16;
 
-/// Turns the weights that `rows` holds, by their bits, into cells.
+/// Turns the weights that `rows` holds, by their bits, into cells. Its offsets are checked already.
 ///
 /// With indices, a row is first put in one canonical form (indices ascending, duplicates summed,
 /// zeros dropped), so that every way to write a matrix gives the same draws.
 pub fn build(Rows { offsets, entries }: &mut Rows, scale: Scale) -> Result<()> {
-    check_offsets(offsets, entries.len())?;
     let threads = threads::count(None, 32 * entries.len());
     let (stride, has_indices) = (entries.stride(), entries.has_indices);
     let (mut words, mut first_row) = (&mut entries.words[..], 0);
@@ -44,12 +43,16 @@ pub fn check_offsets(offsets: &[u64], entries: usize) -> Result<()> {
         Err(Error::Mismatch("indptr must start with 0"))
     } else if !offsets.is_sorted() {
         Err(Error::Mismatch("indptr must not decrease or be negative"))
-    } else if offsets.last() != Some(&(entries as u64)) {
-        Err(Error::Mismatch("indptr must end with the number of weights"))
     } else {
+        check_end(offsets, entries)?;
         let longest = offsets.windows(2).map(|row| row[1] - row[0]).max();
         Grid::new(longest.unwrap_or(0).max(1) as usize).map(drop)
     }
+}
+
+pub fn check_end(offsets: &[u64], entries: usize) -> Result<()> {
+    let fits = offsets.last() == Some(&(entries as u64));
+    fits.then_some(()).ok_or(Error::Mismatch("indptr must end with the number of weights"))
 }
 
 /// Builds `rows`, whose entries `batch` holds. Each row stays where it was, and dead cells make up
@@ -67,7 +70,7 @@ fn build_batch(
         for row in rows {
             let span = (offsets[row] - first) as usize..(offsets[row + 1] - first) as usize;
             let (buffer, indices) = (&mut buffer[span.clone()], &mut indices[span]);
-            if scale == Scale::Log {
+            if scale.is_log() {
                 let by_index = |error| match error {
                     Error::BadWeight { position, fault } if batch.has_indices => {
                         Error::BadEntry { row, column: indices[position] as usize, fault }

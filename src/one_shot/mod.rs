@@ -144,6 +144,7 @@ impl<W: Weight> Sampler for Draws<'_, W> {
 
     fn fill_at(&self, at: Cursor, mut out: Output) -> Result<()> {
         let (width, count) = (self.batch.width, out.len());
+        // Clearing a dealer's room would take longer than the one draw.
         if let (Some(tree), 1) = (&self.only_tree, count) {
             out.set(0, tree.draw(at.key, at.position, 0));
             return Ok(());

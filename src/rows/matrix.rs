@@ -1,6 +1,6 @@
 //! Copying a matrix's weights to where their cells will be.
 
-use crate::build::rows::check_offsets;
+use crate::build::rows::{check_end, check_offsets};
 use crate::entries::{Entries, Rows};
 use crate::error::{Error, Result};
 use crate::grid::Grid;
@@ -35,7 +35,8 @@ pub fn compressed<P: Integer, I: Integer>(
             entries.into_flattened()
         }
     };
-    Ok(Rows { offsets, entries: Entries { words, has_indices: indices.is_some() } })
+    let entries = Entries { words, has_indices: indices.is_some() };
+    check_end(&offsets, entries.len()).map(|()| Rows { offsets, entries })
 }
 
 /// From whole rows of `width` weights. Zeros are left out, so that memory follows those that count.

@@ -96,7 +96,7 @@ impl Table {
     /// `buffer` holds the weights, then their masses, then the cells.
     fn build(method: Method, grid: Grid, mut buffer: Vec<u64>, scale: Scale) -> Result<Self> {
         vectorised!(simd => {
-            if scale == Scale::Log {
+            if scale.is_log() {
                 logs::exponentiate(simd, bytemuck::cast_slice_mut(&mut buffer))?;
             }
             weights::quantise(grid, &mut buffer)?;
