@@ -10,10 +10,7 @@ import saved
 from measure import in_fresh_process
 from report import print_report
 
-SECTIONS = [
-    *("bulk", "rust", "calls", "builds", "labels", "threads", "classes"),
-    *("urn", "one_shot", "rows", "walks", "jobs", "memory", "limits"),
-]
+SECTIONS = sorted(path.stem for path in (saved.ROOT / "benches/sections").glob("[a-z]*.py"))
 
 
 def run_section(section: str, number: int) -> None:

@@ -25,19 +25,19 @@ use crate::table::{Cumulative, Table};
 /// ```
 pub struct BitSource<R> {
     reader: R,
-    pool: Pool,
+    reservoir: Reservoir,
 }
 
 impl<R: Read> BitSource<R> {
     /// Wraps a reader of uniformly random bytes.
     pub fn new(reader: R) -> Self {
-        let pool = Pool::default();
-        Self { reader, pool }
+        let reservoir = Reservoir::default();
+        Self { reader, reservoir }
     }
 
     /// Eight times the bytes that the reader has returned.
     pub fn bits_read(&self) -> u64 {
-        self.pool.bits_read
+        self.reservoir.bits_read
     }
 
     /// One draw.
@@ -55,13 +55,15 @@ impl<R: Read> BitSource<R> {
     /// As `draw`, which leaves `out` unspecified; `InvalidInput` if `T` is too narrow.
     pub fn fill<T: Integer>(&mut self, table: &Table, out: &mut [T]) -> io::Result<()> {
         T::RANGE.check_len(table.len())?;
-        self.pool.fill(&mut self.reader, table.cumulative()?, out.len(), Output::new(out))
+        self.reservoir.fill(&mut self.reader, table.cumulative()?, out.len(), Output::new(out))
     }
 }
 
 impl<R> fmt::Debug for BitSource<R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("BitSource").field("bits_read", &self.pool.bits_read).finish_non_exhaustive()
+        f.debug_struct("BitSource")
+            .field("bits_read", &self.reservoir.bits_read)
+            .finish_non_exhaustive()
     }
 }
 
@@ -76,14 +78,14 @@ impl From<Error> for io::Error {
 
 /// The randomness that has been read and not yet spent.
 #[derive(Default)]
-pub struct Pool {
+pub struct Reservoir {
     state: Uniform,
     bytes: Vec<u8>,
     used: usize,
     pub bits_read: u64,
 }
 
-impl Pool {
+impl Reservoir {
     const READ_AHEAD: usize = 256;
     const LONGEST_READ: usize = 1 << 16;
 

@@ -26,7 +26,7 @@ use rand::distr::Distribution;
 use crate::error::{Error, Result};
 use crate::output::{Integer, Output, Range};
 use crate::sampler::{self, Sampler};
-use crate::stream::{Block, Cursor, Field, Key, Reader, Reserve, Source, fields_of};
+use crate::stream::{Block, Cursor, Field, Key, Reader, Reserve, Source, Sources, fields_of};
 use crate::table::Table;
 use crate::threads;
 
@@ -63,7 +63,7 @@ impl SharedTable {
     }
 
     /// As [`Table::fill`].
-    pub fn fill<T: Integer>(&self, stream: &mut impl Source, out: &mut [T]) -> Result<()> {
+    pub fn fill<T: Integer>(&self, stream: &mut impl Sources, out: &mut [T]) -> Result<()> {
         sampler::fill(self, stream, out, threads::ONE)
     }
 

@@ -78,7 +78,7 @@ impl<W: Deref<Target = [u32]>> Entries<W> {
         self.words[3 * entry + 2]
     }
 
-    /// What a draw of this entry gives: its index if it has one, else its position.
+    /// What a draw of this entry gives: its index if it has one, else its own number.
     #[inline(always)]
     pub fn outcome(&self, entry: usize) -> i64 {
         if self.has_indices { self.index(entry).into() } else { entry as i64 }

@@ -17,9 +17,9 @@ pub enum Error {
     #[error("all weights are zero: there is nothing to draw")]
     AllZero,
     /// A weight is negative, NaN or infinite.
-    #[error("the weight at position {position} {fault}")]
+    #[error("the weight at index {position} {fault}")]
     BadWeight {
-        /// The first bad position.
+        /// The index of the first bad one.
         position: usize,
         /// What is wrong there.
         fault: WeightFault,
@@ -37,7 +37,7 @@ pub enum Error {
     /// A column number is negative or does not fit 32 bits.
     #[error("indices[{position}] is outside range(2**32)")]
     BadIndex {
-        /// The first bad position.
+        /// The index of the first bad one.
         position: usize,
     },
     /// Slices that belong together do not fit each other; the text says how.
@@ -58,7 +58,7 @@ pub enum Error {
         row: usize,
     },
     /// An urn has no such outcome.
-    #[error("position {outcome} is out of range for {len} outcomes")]
+    #[error("index {outcome} is out of range for {len} outcomes")]
     NoSuchOutcome {
         /// The outcome asked for, or `i64::MAX` if it is larger.
         outcome: i64,
@@ -82,10 +82,18 @@ pub enum Error {
         row: Option<usize>,
     },
     /// An argument of [`quantile`](crate::Urn::quantile) is NaN or outside [0, 1].
-    #[error("u must be in [0, 1], but is not at position {position}")]
+    #[error("u must be in [0, 1], but is not at index {position}")]
     NotAShare {
-        /// The first bad position.
+        /// The index of the first bad one.
         position: usize,
+    },
+    /// A setting for decoding is out of its range.
+    #[error("{}a bad setting: {rule}", InRow(*.row))]
+    BadSetting {
+        /// The first such row, if each has its own setting.
+        row: Option<usize>,
+        /// What the setting must be.
+        rule: &'static str,
     },
     /// The output's integer type cannot hold every possible draw.
     #[error("the output's integer type is too narrow to hold {value}")]

@@ -70,7 +70,7 @@ pub use error::{Error, FormatFault, Result, WeightFault};
 pub use one_shot::OneShot;
 pub use output::Integer;
 pub use rows::{Node2Vec, RowTables};
-pub use stream::{Source, Stream};
+pub use stream::{Source, Sources, Stream};
 pub use table::{CondensedTable, Method, RobinHood, SquareHistogram, Table, Vose};
 pub use urn::{Exclusions, Rules, Urn};
 pub use weights::Weight;

@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use crate::memory::HUGE_PAGE;
 use crate::output::{Integer, Output, Range};
-use crate::stream::{Cursor, Source};
+use crate::stream::{Cursor, Sources};
 use crate::threads::{self, Limit};
 
 /// One call's draws. Each takes a position, so any thread can make any stretch of them.
@@ -51,7 +51,7 @@ pub fn each<T>(rows: usize, out: &[T]) -> Result<usize> {
 #[inline]
 pub fn fill<T: Integer>(
     sampler: &impl Sampler,
-    source: &mut impl Source,
+    source: &mut impl Sources,
     out: &mut [T],
     limit: Limit,
 ) -> Result<()> {

@@ -163,7 +163,7 @@ fn a_refused_walk_changes_nothing() {
         (walk(&path, &[0], Node2Vec { p: 0.0, q: 1.0 }), "p must"),
         (walk(&path, &[0], Node2Vec { p: 1.0, q: f64::NAN }), "q must"),
         (walk(&RowTables::from_dense([1, 1], 2).unwrap(), &[0], none), "past the last row"),
-        (walk(&RowTables::from_edges(&[0, 1], [1]).unwrap(), &[0], none), "positions"),
+        (walk(&RowTables::from_edges(&[0, 1], [1]).unwrap(), &[0], none), "edge numbers"),
         (refusal(0, |s, _| path.fill_walks(s, &[0], none, &mut [0u8; 2])), "signed"),
     ] {
         assert!(error.to_string().contains(reason), "{error}");

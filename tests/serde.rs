@@ -47,7 +47,7 @@ fn invalid_input_is_refused() {
     assert_refused::<Table>(json!(1), "invalid type");
 
     assert_refused::<Urn>(json!([]), "empty");
-    assert_refused::<Urn>(json!([1, -1]), "position 1 is negative");
+    assert_refused::<Urn>(json!([1, -1]), "index 1 is negative");
     assert_refused::<Urn>(json!([1e308, 1e308]), "rescale");
 
     assert_refused::<Stream>(json!([vec![0; 16], u64::MAX, 0]), "ends");

@@ -193,7 +193,7 @@ def test_lookup_arguments(cls):
     ):
         with pytest.raises(TypeError, match="float64"):
             table.lookup(u)
-    with pytest.raises(ValueError, match="is 2 at position 1"):
+    with pytest.raises(ValueError, match="is 2 at index 1"):
         table.lookup([0.5, 2.0])
     assert table.lookup(np.frombuffer(b"x", float, offset=1)).shape == (0,)
     with pytest.raises(ValueError, match="masked"):

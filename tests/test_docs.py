@@ -41,7 +41,8 @@ def test_links_lead_somewhere():
 
 @pytest.mark.parametrize(
     "example",
-    ["loot", "walks", "replay", "gillespie", "recommender", "particle_filter", "service/main"],
+    # The demo takes long, and has dependencies of its own.
+    [*sorted({p.stem for p in ROOT.glob("examples/*.py")} - {"negative_sampling"}), "service/main"],
 )
 def test_examples(run_python, example):
     assert run_python((ROOT / "examples" / f"{example}.py").read_text())

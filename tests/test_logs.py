@@ -111,7 +111,7 @@ def test_the_second_draw_follows_the_softmax_of_the_rest(depth):
 def test_nan_and_infinity_are_refused(cls, bad, fault, place):
     logs = np.r_[-np.ones(9), -np.inf, np.zeros(9)]
     logs[place] = bad
-    with pytest.raises(ValueError, match=f"position {place} is {fault}"):
+    with pytest.raises(ValueError, match=f"index {place} is {fault}"):
         cls(logs, log=True)
     with pytest.raises(ValueError, match=f"row 1, column {place} is {fault}"):
         RowTables([np.zeros(19), logs], log=True)

@@ -101,7 +101,7 @@ def test_out_may_be_the_memory_of_the_weights():
 @pytest.mark.parametrize(
     ("shape", "index", "place"),
     [
-        ((20,), 17, "position 17"),
+        ((20,), 17, "index 17"),
         ((1, 9), (0, 8), "row 0, column 8"),
         ((9000, 3), (8999, 1), "row 8999, column 1"),
         ((2, 3, 300), (1, 2, 7), r"row \(1, 2\), column 7"),

@@ -185,7 +185,7 @@ def test_dead_ends_take_their_positions():
         (2**70, {}, IndexError, "out of range"),
         (np.array([2**64 - 1], "u8"), {"empty": -1}, IndexError, "out of range"),
         ([2**63, 0], {}, IndexError, "out of range"),
-        (pl.Series([0, None]), {}, TypeError, "position 1"),
+        (pl.Series([0, None]), {}, TypeError, "index 1"),
         ([np.ma.array([0, 2], mask=[0, 1])], {}, ValueError, "masked"),
         ([0.0], {}, TypeError, "rows"),
         (np.array([True]), {}, TypeError, "rows"),
@@ -205,7 +205,7 @@ def test_bad_calls(rows, arguments, error, message):
 
 
 def test_positions_refuse_empty_and_large_columns_a_narrow_dtype():
-    with pytest.raises(ValueError, match="positions"):
+    with pytest.raises(ValueError, match="edge numbers"):
         RowTables([1], indptr=[0, 1]).sample([0], empty=-1)
     table = RowTables([1], indptr=[0, 1], indices=[2**32 - 1])
     assert table.sample(0, dtype="u4") == 2**32 - 1

@@ -206,9 +206,9 @@ def test_unknown_keys(labels, key):
 @pytest.mark.parametrize(
     ("new", "message"),
     [
-        ([0, 0, 0, math.nan], "position 2 is NaN"),
-        ([0, -1, 0, 0], "position 1 is negative"),
-        ([math.inf, 0, 0, 0], "position 0 is infinite"),
+        ([0, 0, 0, math.nan], "index 2 is NaN"),
+        ([0, -1, 0, 0], "index 1 is negative"),
+        ([math.inf, 0, 0, 0], "index 0 is infinite"),
         ([5, 1e308, 0.5, 1e308], "rescale"),
         (1e308, "rescale"),
         ([1, 2], "shape"),
@@ -336,8 +336,8 @@ def test_entries_of_a_matrix_that_cancel_exclude_nothing():
 @pytest.mark.parametrize(
     ("method", "arguments", "error", "message"),
     [
-        ("sample", {"exclude": [3]}, IndexError, "position 3"),
-        ("sample", {"exclude": [-1]}, IndexError, "position -1"),
+        ("sample", {"exclude": [3]}, IndexError, "index 3"),
+        ("sample", {"exclude": [-1]}, IndexError, "index -1"),
         ("sample", {"exclude": [2**32]}, IndexError, "out of range"),
         ("sample", {"exclude": [0.5]}, TypeError, "exclude"),
         ("sample", {"exclude": ["sword"]}, TypeError, "exclude"),

@@ -153,7 +153,7 @@ def test_out_may_hold_the_starts():
         (TABLE, {"length": -1}, ValueError, "length"),
         (TABLE, {"dtype": "u4"}, ValueError, "signed"),
         (RowTables(np.eye(129)), {"dtype": "i1"}, ValueError, "narrow"),
-        (RowTables([1, 1], indptr=[0, 1, 2]), {}, ValueError, "positions"),
+        (RowTables([1, 1], indptr=[0, 1, 2]), {}, ValueError, "edge numbers"),
         (RowTables([[1, 0, 0], [0, 0, 1]]), {}, ValueError, "past the last row"),
     ],
 )

@@ -144,38 +144,38 @@ REFUSED = [
     (np.array([]), ValueError, "empty"),
     ({}, ValueError, "empty"),
     ([0, 0, 0], ValueError, "all weights are zero"),
-    ([3, -1, 2], ValueError, "position 1 is negative"),
-    ([-1, -3], ValueError, "position 0 is negative"),
-    ([1, 0, math.nan, 3], ValueError, "position 2 is NaN"),
-    ([1, math.inf, 0], ValueError, "position 1 is infinite"),
-    ([1, -math.inf, "x"], ValueError, "position 1 is negative"),
-    ([1, "2", -3], TypeError, "position 1 is text"),
-    ([1, 2, None], TypeError, "position 2 is missing"),
-    ([1, 2j], TypeError, "position 1 .* complex"),
-    ([1, np.complex64(2)], TypeError, "position 1 is complex"),
-    ([1, np.timedelta64(2)], TypeError, "position 1 is a duration"),
-    ([1, np.ma.masked], ValueError, "position 1 is masked"),
-    ([1, Decimal("sNaN")], ValueError, "position 1 is NaN"),
-    ([1, 10**400], ValueError, "position 1 .* rescale"),
-    ([1, -(10**400)], ValueError, "position 1 is negative"),
-    ([1, Decimal("1e400")], ValueError, "position 1 .* rescale"),
-    ([1, Fraction(1, 10**400)], ValueError, "position 1 .* rescale"),
-    ([Decimal("1e-323"), Decimal("1.2e-323")], ValueError, "position 0 .* rescale"),
-    ({"a": 1, "b": -2}, ValueError, r"position 1 \(label 'b'\) is negative"),
+    ([3, -1, 2], ValueError, "index 1 is negative"),
+    ([-1, -3], ValueError, "index 0 is negative"),
+    ([1, 0, math.nan, 3], ValueError, "index 2 is NaN"),
+    ([1, math.inf, 0], ValueError, "index 1 is infinite"),
+    ([1, -math.inf, "x"], ValueError, "index 1 is negative"),
+    ([1, "2", -3], TypeError, "index 1 is text"),
+    ([1, 2, None], TypeError, "index 2 is missing"),
+    ([1, 2j], TypeError, "index 1 .* complex"),
+    ([1, np.complex64(2)], TypeError, "index 1 is complex"),
+    ([1, np.timedelta64(2)], TypeError, "index 1 is a duration"),
+    ([1, np.ma.masked], ValueError, "index 1 is masked"),
+    ([1, Decimal("sNaN")], ValueError, "index 1 is NaN"),
+    ([1, 10**400], ValueError, "index 1 .* rescale"),
+    ([1, -(10**400)], ValueError, "index 1 is negative"),
+    ([1, Decimal("1e400")], ValueError, "index 1 .* rescale"),
+    ([1, Fraction(1, 10**400)], ValueError, "index 1 .* rescale"),
+    ([Decimal("1e-323"), Decimal("1.2e-323")], ValueError, "index 0 .* rescale"),
+    ({"a": 1, "b": -2}, ValueError, r"index 1 \(label 'b'\) is negative"),
     (pd.Series([1, None], ["a", "b"], "Int64"), TypeError, "1 .*'b'.* missing"),
-    (pd.Series([True, None], dtype="boolean"), TypeError, "position 1 .* missing"),
-    (pd.Series(["1", "2"]), TypeError, "position 0 .* text"),
-    (pl.Series([1, None]), TypeError, "position 1 .* missing"),
-    (pa.array([1, None]), TypeError, "position 1 .* missing"),
+    (pd.Series([True, None], dtype="boolean"), TypeError, "index 1 .* missing"),
+    (pd.Series(["1", "2"]), TypeError, "index 0 .* text"),
+    (pl.Series([1, None]), TypeError, "index 1 .* missing"),
+    (pa.array([1, None]), TypeError, "index 1 .* missing"),
     (pa.chunked_array([pa.array([7, None, 9]).dictionary_encode()]), TypeError, "1 .* missing"),
-    (da.ma.masked_greater(da.arange(3), 1), ValueError, "position 2 is masked"),
+    (da.ma.masked_greater(da.arange(3), 1), ValueError, "index 2 is masked"),
     (sparse.dok_array(np.arange(3)), TypeError, "sparse"),
-    (np.ma.array([1, 2, -3], mask=[0, 1, 0]), ValueError, "position 1 is masked"),
-    (np.ma.array([1, 2], object, mask=[0, 1]), ValueError, "position 1 is masked"),
-    (np.array([1, 2], complex), TypeError, "position 0 is complex"),
-    (np.array(["1", "2"]), TypeError, "position 0 is text"),
-    (np.array(["2020-01-01"], "M8[ns]"), TypeError, "position 0 is a date"),
-    (np.array([1], "m8[s]"), TypeError, "position 0 is a duration"),
+    (np.ma.array([1, 2, -3], mask=[0, 1, 0]), ValueError, "index 1 is masked"),
+    (np.ma.array([1, 2], object, mask=[0, 1]), ValueError, "index 1 is masked"),
+    (np.array([1, 2], complex), TypeError, "index 0 is complex"),
+    (np.array(["1", "2"]), TypeError, "index 0 is text"),
+    (np.array(["2020-01-01"], "M8[ns]"), TypeError, "index 0 is a date"),
+    (np.array([1], "m8[s]"), TypeError, "index 0 is a duration"),
     ({1, 2}, TypeError, "no order"),
     (frozenset({1, 2}), TypeError, "no order"),
     ("123", TypeError, "text"),
@@ -188,11 +188,11 @@ REFUSED = [
     (torch.ones(1, 3, 1), ValueError, "flatten"),
     (pd.DataFrame({"a": [1, 2]}), ValueError, "flatten"),
     (pa.table({"a": [1, 2]}), ValueError, "flatten"),
-    ([[1], [2]], TypeError, "position 0 .* flatten"),
+    ([[1], [2]], TypeError, "index 0 .* flatten"),
     (torch.ones(2).to_sparse(), TypeError, "cannot be sparse"),
     (pd.DataFrame({1: [1, 2], 2: [3, 4]}), ValueError, "RowTables"),
     (pl.DataFrame({"a": [1, 2]}), ValueError, "flatten"),
-    ([[1, 2], [3, 4]], TypeError, "position 0 .* RowTables"),
+    ([[1, 2], [3, 4]], TypeError, "index 0 .* RowTables"),
     (np.broadcast_to(1.0, 2**31), ValueError, "limit"),
     (range(2**31), ValueError, "limit"),
     (range(2**70), ValueError, "limit"),
@@ -230,7 +230,7 @@ def test_refusals_of_weights_used_once(weights, error, message):
 @pytest.mark.parametrize("read", [Vose, Urn, aliastable.sample])
 @pytest.mark.parametrize("text", ["1e400", "1e-400"])
 def test_long_doubles_past_float64(read, text):
-    with pytest.raises(ValueError, match=r"position 1 .* rescale"):
+    with pytest.raises(ValueError, match=r"index 1 .* rescale"):
         read(np.array(["1", text], np.longdouble))
 
 
@@ -240,7 +240,7 @@ def test_long_doubles_past_float64(read, text):
 def test_the_first_bad_position_is_named(read, form, position, value):
     weights = np.ones(position + 40)
     weights[[position, -1]] = value, -1
-    with pytest.raises(ValueError, match=f"position {position} "):
+    with pytest.raises(ValueError, match=f"index {position} "):
         read(form(weights))
 
 

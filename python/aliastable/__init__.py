@@ -9,7 +9,7 @@ True
 
 # The extension calls these. Importing them now means that a forked child never finds one locked
 # by another thread's import.
-from . import _dense, _labels, _rows, _seeds, _subscripts  # noqa: F401
+from . import _input  # noqa: F401
 from ._core import (
     BitSource,
     CondensedTable,

@@ -3,8 +3,10 @@
 import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
-from ._frameworks import TrainerPlace
+if TYPE_CHECKING:
+    from .torch._frameworks import TrainerPlace
 
 
 @dataclass
@@ -72,7 +74,7 @@ class Schedule:
         self._plan_epoch(count + self._shift)
         self.chosen = None
 
-    def follow_trainer(self, trainer: TrainerPlace, epoch: int) -> None:
+    def follow_trainer(self, trainer: "TrainerPlace", epoch: int) -> None:
         """Go by Lightning's `epoch`, which may count a resumed epoch twice, or an empty one."""
         saved = self._planned
         if saved and saved.loaded:

@@ -72,8 +72,8 @@ fn build_batch(
             let (buffer, indices) = (&mut buffer[span.clone()], &mut indices[span]);
             if scale.is_log() {
                 let by_index = |error| match error {
-                    Error::BadWeight { position, fault } if batch.has_indices => {
-                        Error::BadEntry { row, column: indices[position] as usize, fault }
+                    Error::BadWeight { position: entry, fault } if batch.has_indices => {
+                        Error::BadEntry { row, column: indices[entry] as usize, fault }
                     }
                     error => error.in_row(row),
                 };

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::grid::Grid;
 use crate::output::{Integer, Output, Range};
 use crate::sampler::{self, Sampler};
-use crate::stream::{Cursor, Source};
+use crate::stream::{Cursor, Source, Sources};
 use crate::threads::{self, Limit};
 use crate::tree::{Dealer, Stock, Tree};
 use crate::weights::{Scale, Weight};
@@ -71,7 +71,7 @@ impl<'a, W: Weight> OneShot<'a, W> {
     /// # Errors
     /// If the lengths do not divide, if `T` is too narrow, if a weight is bad or a row's sum is past
     /// `f64::MAX`, or if a row has too little to draw. None of these touches the stream or `out`.
-    pub fn fill<T: Integer>(&self, stream: &mut impl Source, out: &mut [T]) -> Result<()> {
+    pub fn fill<T: Integer>(&self, stream: &mut impl Sources, out: &mut [T]) -> Result<()> {
         self.fill_parallel(stream, out, threads::ONE)
     }
 
@@ -79,7 +79,7 @@ impl<'a, W: Weight> OneShot<'a, W> {
     /// [`Table::fill_parallel`](crate::Table::fill_parallel).
     pub fn fill_parallel<T: Integer>(
         &self,
-        stream: &mut impl Source,
+        stream: &mut impl Sources,
         out: &mut [T],
         threads: Option<NonZero<usize>>,
     ) -> Result<()> {
@@ -88,14 +88,18 @@ impl<'a, W: Weight> OneShot<'a, W> {
 
     /// As [`fill`](Self::fill), but the draws from a row differ, as in
     /// [`Urn::fill_distinct`](crate::Urn::fill_distinct).
-    pub fn fill_distinct<T: Integer>(&self, stream: &mut impl Source, out: &mut [T]) -> Result<()> {
+    pub fn fill_distinct<T: Integer>(
+        &self,
+        stream: &mut impl Sources,
+        out: &mut [T],
+    ) -> Result<()> {
         self.fill_distinct_parallel(stream, out, threads::ONE)
     }
 
     /// The same as [`fill_distinct`](Self::fill_distinct), on several threads.
     pub fn fill_distinct_parallel<T: Integer>(
         &self,
-        stream: &mut impl Source,
+        stream: &mut impl Sources,
         out: &mut [T],
         threads: Option<NonZero<usize>>,
     ) -> Result<()> {
@@ -113,14 +117,14 @@ impl<'a, W: Weight> OneShot<'a, W> {
         each: usize,
         distinct: Option<usize>,
         limit: Limit,
-    ) -> Result<Draws<'a, W>> {
+    ) -> Result<OneShotDraws<'a, W>> {
         let distinct = distinct.filter(|&run_len| run_len > 1 && each > 0);
         let wanted = distinct.unwrap_or(each.min(1));
         let only_tree = match self.weights.len() == self.width {
             true => Some(self.checked_tree(0, wanted)?),
             false => self.survey(wanted, limit).map(|()| None)?,
         };
-        Ok(Draws { batch: self, each: each.max(1), distinct, only_tree })
+        Ok(OneShotDraws { batch: self, each: each.max(1), distinct, only_tree })
     }
 
     #[inline(always)]
@@ -129,7 +133,7 @@ impl<'a, W: Weight> OneShot<'a, W> {
     }
 }
 
-pub struct Draws<'a, W> {
+pub struct OneShotDraws<'a, W> {
     batch: OneShot<'a, W>,
     each: usize,
     distinct: Option<usize>,
@@ -137,7 +141,7 @@ pub struct Draws<'a, W> {
     only_tree: Option<Tree>,
 }
 
-impl<W: Weight> Sampler for Draws<'_, W> {
+impl<W: Weight> Sampler for OneShotDraws<'_, W> {
     fn check(&self, range: Range) -> Result<()> {
         range.check_len(self.batch.width)
     }
@@ -180,7 +184,7 @@ impl<W: Weight> Sampler for Draws<'_, W> {
     }
 }
 
-impl<W: Weight> Draws<'_, W> {
+impl<W: Weight> OneShotDraws<'_, W> {
     #[inline]
     fn fill_row(
         &self,

@@ -9,12 +9,12 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
-use super::arguments::{Argument, Shape, push_size, thread_limit, wrong_type};
-use super::array::{self, Array};
-use super::exit;
-use super::interpreter::detach_if_long;
-use super::labels::{Labels, copy_plain, label};
-use super::rng::with_positions;
+use super::convert::arguments::{Argument, Shape, push_size, thread_limit, wrong_type};
+use super::convert::array::{self, Array};
+use super::convert::labels::{Labels, copy_plain, label};
+use super::process::exit;
+use super::process::interpreter::detach_if_long;
+use super::sources::rng::with_positions;
 use crate::memory::{collect, fault_in_small_pages, zeroed};
 use crate::output::{Output, Range};
 use crate::sampler::{Fill, Sampler, spread};

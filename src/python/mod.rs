@@ -1,52 +1,30 @@
 //! The Python extension module. It converts arguments and detaches; the core does the work.
 
 // Each module uses only those above it.
-mod exit;
-mod fork;
+mod process;
 
-mod arguments;
-mod interpreter;
+mod convert;
 
-mod array;
-mod saved;
-mod seed;
-mod shared;
-
-mod bit_source;
-mod labels;
-mod numbers;
-mod stream;
-
-mod keys;
-mod rng;
-mod weights;
+mod sources;
 
 mod call;
 
 mod classes;
-mod draws;
-
-mod one_shot;
-mod rows;
-mod shortcut;
-mod table;
-mod urn;
 
 use pyo3::prelude::*;
 
 #[pymodule(gil_used = false)]
 mod _core {
-    use super::*;
+    use pyo3::prelude::*;
+
+    use super::classes::shortcut;
+    use super::process::{exit, fork, interpreter};
     #[pymodule_export]
     use super::{
-        bit_source::PyBitSource,
-        classes::{AliasTable, CondensedTable, PyTable, RobinHood, SquareHistogram, Vose},
-        one_shot::sample,
-        rng::reserve,
-        rows::PyRowTables,
-        stream::PyStream,
-        urn::PyUrn,
-        weights::first_fault,
+        classes::kinds::{AliasTable, CondensedTable, PyTable, RobinHood, SquareHistogram, Vose},
+        classes::{one_shot::sample, rows::PyRowTables, urn::PyUrn},
+        convert::weights::first_fault,
+        sources::{bit_source::PyBitSource, rng::reserve, stream::PyStream},
     };
 
     #[pymodule_init]

@@ -23,9 +23,9 @@ pub fn compressed<P: Integer, I: Integer>(
         None => collect(weights.take(len.saturating_add(1)).map(halves))?.into_flattened(),
         Some(indices) => {
             let mut entries = with_capacity(indices.len())?;
-            for (position, (index, weight)) in indices.iter().zip(&mut weights).enumerate() {
+            for (entry, (index, weight)) in indices.iter().zip(&mut weights).enumerate() {
                 let index =
-                    index.saturate().try_into().map_err(|_| Error::BadIndex { position })?;
+                    index.saturate().try_into().map_err(|_| Error::BadIndex { position: entry })?;
                 let [low, high] = halves(weight);
                 entries.push([low, high, index]);
             }

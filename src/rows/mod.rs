@@ -18,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::kernel;
 use crate::output::{Integer, Output, Range};
 use crate::sampler::{self, Sampler};
-use crate::stream::{Cursor, Source};
+use crate::stream::{Cursor, Sources};
 use crate::threads;
 use crate::weights::{Scale, Weight};
 
@@ -47,7 +47,7 @@ pub struct RowTables {
 }
 
 impl RowTables {
-    /// Row `r` has `weights[indptr[r]..indptr[r + 1]]`, and a draw is a position in `weights`.
+    /// Row `r` has `weights[indptr[r]..indptr[r + 1]]`, and a draw is an index into `weights`.
     ///
     /// # Errors
     /// If a weight is negative, NaN or infinite, if `indptr` does not rise from 0 to
@@ -137,11 +137,11 @@ impl RowTables {
     ///
     /// # Errors
     /// With the stream and `out` untouched: if the lengths do not divide, if `T` is too narrow,
-    /// if `empty` is not negative or draws are positions, or [`Error::EndOfStream`]. With the
+    /// if `empty` is not negative or draws are edge numbers, or [`Error::EndOfStream`]. With the
     /// positions used and `out` unspecified: [`Error::NoSuchRow`] and [`Error::EmptyRow`].
     pub fn fill<R: Integer, T: Integer>(
         &self,
-        stream: &mut impl Source,
+        stream: &mut impl Sources,
         rows: &[R],
         empty: Option<i64>,
         out: &mut [T],
@@ -153,7 +153,7 @@ impl RowTables {
     /// [`Table::fill_parallel`](crate::Table::fill_parallel).
     pub fn fill_parallel<R: Integer, T: Integer>(
         &self,
-        stream: &mut impl Source,
+        stream: &mut impl Sources,
         rows: &[R],
         empty: Option<i64>,
         out: &mut [T],
@@ -178,7 +178,7 @@ impl<R: Integer> Sampler for Step<'_, R> {
         match self.empty {
             Some(0..) => Err(Error::Mismatch("empty must be negative")),
             Some(_) if !self.tables.rows.entries.has_indices => Err(Error::Mismatch(
-                "empty cannot be used where draws are positions: indices[-1] would pass for a neighbour",
+                "empty cannot be used where draws are edge numbers: indices[-1] would pass for a neighbour",
             )),
             Some(_) if !range.signed => Err(Error::Mismatch("empty needs a signed integer type")),
             empty => range.check(self.tables.greatest).and(range.check(empty.unwrap_or(0))),

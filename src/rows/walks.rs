@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::kernel::walks::{self, Bias, CROWD};
 use crate::output::{Integer, Output, Range};
 use crate::sampler::{self, Sampler};
-use crate::stream::{Cursor, Source};
+use crate::stream::{Cursor, Sources};
 use crate::threads;
 
 /// The bias of a walk that has come from node t to node v, as in node2vec. Each number is from 1e-6
@@ -45,7 +45,7 @@ impl RowTables {
     /// draw is not a row, or if `bias` is out of range. None of these touches the stream or `out`.
     pub fn fill_walks<R: Integer, T: Integer>(
         &self,
-        stream: &mut impl Source,
+        stream: &mut impl Sources,
         starts: &[R],
         bias: Node2Vec,
         out: &mut [T],
@@ -57,7 +57,7 @@ impl RowTables {
     /// [`Table::fill_parallel`](crate::Table::fill_parallel).
     pub fn fill_walks_parallel<R: Integer, T: Integer>(
         &self,
-        stream: &mut impl Source,
+        stream: &mut impl Sources,
         starts: &[R],
         bias: Node2Vec,
         out: &mut [T],
@@ -88,7 +88,7 @@ impl<'a, R: Integer> Walks<'a, R> {
         } else if !(1e-6..=1e6).contains(&q) {
             "q must be from 1e-6 to 1e6"
         } else if !graph.rows.entries.has_indices {
-            "walks need draws that are rows, but these are positions: build with indices"
+            "walks need draws that are rows, but these are edge numbers: build with indices"
         } else if graph.greatest >= rows.max(1) as i64 || rows as u64 > 1 << 32 {
             "walks need draws that are rows, but a column lies past the last row"
         } else if !graph.is_canonical {

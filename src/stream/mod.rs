@@ -102,6 +102,11 @@ pub trait Reserve {
     fn reserve(&mut self, count: usize) -> Result<(Cursor<'_>, &mut Reader)>;
 }
 
+/// What bulk calls draw from.
+pub trait Sources: Reserve {}
+
+impl<S: Source> Sources for S {}
+
 impl Source for Stream {}
 
 impl Reserve for Stream {

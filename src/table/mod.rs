@@ -24,7 +24,7 @@ use crate::kernel::{Columns, Digits, Exact};
 use crate::memory::zeroed;
 use crate::output::{Integer, Output, Range};
 use crate::sampler::{self, Sampler};
-use crate::stream::{Cursor, Field, Source, fields_of};
+use crate::stream::{Cursor, Field, Source, Sources, fields_of};
 use crate::threads;
 use crate::weights::{self, Scale, Weight, logs};
 
@@ -159,7 +159,7 @@ impl Table {
     /// # Errors
     /// If `T` cannot hold `len() - 1`, or the stream would pass its end. Neither error touches
     /// the stream or `out`.
-    pub fn fill<T: Integer>(&self, stream: &mut impl Source, out: &mut [T]) -> Result<()> {
+    pub fn fill<T: Integer>(&self, stream: &mut impl Sources, out: &mut [T]) -> Result<()> {
         self.fill_parallel(stream, out, threads::ONE)
     }
 
@@ -167,7 +167,7 @@ impl Table {
     /// gain. `None` stands for the process's CPUs, capped by `OMP_NUM_THREADS`.
     pub fn fill_parallel<T: Integer>(
         &self,
-        stream: &mut impl Source,
+        stream: &mut impl Sources,
         out: &mut [T],
         threads: Option<NonZero<usize>>,
     ) -> Result<()> {

@@ -8,12 +8,12 @@ use std::num::NonZero;
 use std::sync::OnceLock;
 
 pub use exclusions::Exclusions;
-pub use rules::{Draws, Rules};
+pub use rules::{Rules, UrnDraws};
 
 use crate::error::{Error, Result};
 use crate::memory::{collect, zeroed};
 use crate::output::{Integer, Output};
-use crate::stream::Source;
+use crate::stream::{Source, Sources};
 use crate::tree::{Least, Tree};
 use crate::weights::{self, Scale, Weight};
 use crate::{sampler, threads};
@@ -145,8 +145,8 @@ impl Urn {
     #[inline]
     pub(crate) fn write(&mut self, outcomes: &[u32], weights: &mut [f64]) -> Result<()> {
         Scale::Plain.judge(&*weights).map_err(|error| match error {
-            Error::BadWeight { position, fault } => {
-                Error::BadWeight { position: outcomes[position] as usize, fault }
+            Error::BadWeight { position: place, fault } => {
+                Error::BadWeight { position: outcomes[place] as usize, fault }
             }
             other => other,
         })?;
@@ -192,7 +192,7 @@ impl Urn {
     ///
     /// # Errors
     /// As [`fill_by`](Self::fill_by).
-    pub fn fill<T: Integer>(&self, stream: &mut impl Source, out: &mut [T]) -> Result<()> {
+    pub fn fill<T: Integer>(&self, stream: &mut impl Sources, out: &mut [T]) -> Result<()> {
         self.fill_parallel(stream, out, threads::ONE)
     }
 
@@ -200,7 +200,7 @@ impl Urn {
     /// [`Table::fill_parallel`](crate::Table::fill_parallel).
     pub fn fill_parallel<T: Integer>(
         &self,
-        stream: &mut impl Source,
+        stream: &mut impl Sources,
         out: &mut [T],
         threads: Option<NonZero<usize>>,
     ) -> Result<()> {
@@ -212,7 +212,11 @@ impl Urn {
     ///
     /// # Errors
     /// As [`fill_by`](Self::fill_by).
-    pub fn fill_distinct<T: Integer>(&self, stream: &mut impl Source, out: &mut [T]) -> Result<()> {
+    pub fn fill_distinct<T: Integer>(
+        &self,
+        stream: &mut impl Sources,
+        out: &mut [T],
+    ) -> Result<()> {
         let rules = Rules { row_len: out.len(), distinct: true, ..Rules::default() };
         self.fill_by(stream, &rules, out, threads::ONE)
     }
@@ -225,12 +229,12 @@ impl Urn {
     /// the stream or `out`.
     pub fn fill_by<T: Integer>(
         &self,
-        stream: &mut impl Source,
+        stream: &mut impl Sources,
         rules: &Rules,
         out: &mut [T],
         threads: Option<NonZero<usize>>,
     ) -> Result<()> {
-        sampler::fill(&Draws::new(self, rules, out.len())?, stream, out, threads)
+        sampler::fill(&UrnDraws::new(self, rules, out.len())?, stream, out, threads)
     }
 
     /// The inverse of the cumulative distribution, on the exact value of `u`. A boundary belongs

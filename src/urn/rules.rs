@@ -39,14 +39,14 @@ impl Default for Rules {
     }
 }
 
-pub struct Draws<'a> {
+pub struct UrnDraws<'a> {
     urn: &'a Urn,
     rules: &'a Rules,
     /// What every row draws from, unless each has its own exclusions.
     shared: Option<Stock<'a>>,
 }
 
-impl<'a> Draws<'a> {
+impl<'a> UrnDraws<'a> {
     /// Checks that `count` draws can follow the rules.
     pub fn new(urn: &'a Urn, rules: &'a Rules, count: usize) -> Result<Self> {
         let Rules { row_len, distinct, ref exclude } = *rules;
@@ -84,7 +84,7 @@ impl<'a> Draws<'a> {
     }
 }
 
-impl Sampler for Draws<'_> {
+impl Sampler for UrnDraws<'_> {
     fn check(&self, range: Range) -> Result<()> {
         range.check_len(self.urn.len())
     }

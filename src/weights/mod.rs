@@ -78,9 +78,9 @@ impl Scale {
     /// Refuses the first bad number.
     #[inline]
     pub fn judge(self, numbers: impl IntoIterator<Item: Weight>) -> Result<()> {
-        numbers.into_iter().enumerate().try_for_each(|(position, number)| {
+        numbers.into_iter().enumerate().try_for_each(|(index, number)| {
             let fault = self.fault(number.to_f64());
-            fault.map_or(Ok(()), |fault| Err(Error::BadWeight { position, fault }))
+            fault.map_or(Ok(()), |fault| Err(Error::BadWeight { position: index, fault }))
         })
     }
 }

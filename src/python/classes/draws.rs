@@ -1,0 +1,160 @@
+//! A table's draws from any form of `rng`: many, one, or an endless iterator.
+
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use once_cell::race::OnceBox;
+use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+use pyo3::{PyTraverseError, PyVisit};
+
+use crate::python::call::Call;
+use crate::python::convert::arguments::{Argument, count};
+use crate::python::convert::labels::{Labels, label};
+use crate::python::process::exit::{self, GuardOnDrop};
+use crate::python::process::fork;
+use crate::python::process::interpreter::known;
+use crate::python::sources::bit_source::PyBitSource;
+use crate::python::sources::rng::with_thread_stream;
+use crate::python::sources::stream::PyStream;
+use crate::table::Table;
+
+/// [`Call::run`] for a table, which alone can also draw from a `BitSource`.
+#[inline]
+pub fn many<'py>(
+    call: &Call<'_, 'py>,
+    table: &Table,
+    shape: Option<&[usize]>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let Some(Ok(source)) = call.rng.map(Bound::cast_exact::<PyBitSource>) else {
+        return call.run(table, shape);
+    };
+    let draws = source.get().draws(source.py(), table, shape.map_or(1, count))?;
+    call.without_positions().run(&draws, shape)
+}
+
+/// One draw's label. The first two arms are what a loop in Python spends its time in.
+#[inline(always)]
+pub fn one<'py>(
+    py: Python<'py>,
+    table: &Table,
+    labels: Option<&Labels>,
+    rng: Argument<'_, 'py>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let outcome = match rng.map(Bound::cast_exact::<PyStream>) {
+        None => with_thread_stream(
+            #[inline(always)]
+            |stream| table.draw(stream),
+        )?,
+        Some(Ok(stream)) => {
+            let at = stream.get().reserve(1)?;
+            table.draw_with(
+                #[inline(always)]
+                |field| at.key.read(field, at.position),
+            )
+        }
+        Some(Err(_)) => return one_otherwise(py, table, labels, rng),
+    };
+    label(py, labels, outcome)
+}
+
+#[inline(never)]
+fn one_otherwise<'py>(
+    py: Python<'py>,
+    table: &Table,
+    labels: Option<&Labels>,
+    rng: Argument<'_, 'py>,
+) -> PyResult<Bound<'py, PyAny>> {
+    many(&Call::new(py, rng, None, None, None)?.with_labels(labels), table, None)
+}
+
+#[pyclass(name = "_Draws", module = "aliastable._core", frozen)]
+pub struct Draws {
+    _guard: GuardOnDrop,
+    table: Table,
+    labels: Option<Labels>,
+    /// A `Stream` or a `BitSource`. Each item moves it on by one, so nothing is drawn ahead.
+    rng: Option<Py<PyAny>>,
+    ahead: Option<Box<Ahead>>,
+}
+
+/// Unseeded draws, made in bulk before they are asked for. Only the GIL keeps threads apart here,
+/// since a lock would cost more than a draw.
+struct Ahead {
+    draws: [AtomicU32; AHEAD],
+    next: AtomicUsize,
+    /// A forked child must not hand out its parent's draws.
+    made_at: AtomicU64,
+    /// Making and freeing an int is half of an item's time. So once a table of few outcomes has
+    /// given as many draws, its indices are made once, and serve as labels.
+    indices: OnceBox<Labels>,
+    drawn: AtomicUsize,
+}
+
+const AHEAD: usize = 512;
+const FEW_OUTCOMES: usize = 1 << 14;
+
+impl Draws {
+    pub fn new(table: Table, labels: Option<Labels>, rng: Option<Py<PyAny>>) -> Self {
+        let ahead = (rng.is_none() && known().has_gil).then(|| {
+            let draws = [const { AtomicU32::new(0) }; AHEAD];
+            let (made_at, indices, drawn) = Default::default();
+            Box::new(Ahead { draws, next: AHEAD.into(), made_at, indices, drawn })
+        });
+        Self { _guard: GuardOnDrop, table, labels, rng, ahead }
+    }
+
+    /// The next item, if it has been drawn already.
+    #[inline(always)]
+    fn next_ahead<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyAny>> {
+        let ahead = self.ahead.as_ref().filter(|a| a.made_at.load(Relaxed) == fork::count())?;
+        let next = ahead.next.load(Relaxed);
+        let outcome = ahead.draws.get(next)?.load(Relaxed);
+        ahead.next.store(next + 1, Relaxed);
+        label(py, self.labels.as_ref().or(ahead.indices.get()), outcome as usize).ok()
+    }
+
+    #[inline(never)]
+    fn next_afresh<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.ahead.as_ref().map(|ahead| self.draw_ahead(py, ahead)).transpose()?;
+        let draw =
+            one(py, &self.table, self.labels.as_ref(), self.rng.as_ref().map(|r| r.bind(py)));
+        // As in a generator, since passing it on would end the caller's loop without a word.
+        draw.map_err(|error| match error.is_instance_of::<PyStopIteration>(py) {
+            true => PyRuntimeError::new_err("a BitSource's reader raised StopIteration"),
+            false => error,
+        })
+    }
+
+    fn draw_ahead(&self, py: Python, ahead: &Ahead) -> PyResult<()> {
+        let (len, drawn) = (self.table.len(), ahead.drawn.fetch_add(AHEAD, Relaxed));
+        if self.labels.is_none() && len <= drawn.min(FEW_OUTCOMES) {
+            exit::guard();
+            let indices =
+                || PyTuple::new(py, 0..len).map(|all| Labels::Objects(all.unbind()).into());
+            ahead.indices.get_or_try_init(indices)?;
+        }
+        let mut draws = [0u32; AHEAD];
+        with_thread_stream(|stream| self.table.fill(stream, &mut draws))??;
+        ahead.draws.iter().zip(draws).for_each(|(place, draw)| place.store(draw, Relaxed));
+        ahead.next.store(0, Relaxed);
+        ahead.made_at.store(fork::count(), Relaxed);
+        Ok(())
+    }
+}
+
+#[pymethods]
+impl Draws {
+    fn __iter__(slf: Py<Self>) -> Py<Self> {
+        slf
+    }
+
+    fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.next_ahead(py).map_or_else(|| self.next_afresh(py), Ok)
+    }
+
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        Labels::traverse(&self.labels, &visit)?;
+        visit.call(&self.rng)
+    }
+}

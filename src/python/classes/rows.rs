@@ -1,0 +1,185 @@
+//! `RowTables`.
+
+use numpy::PyUntypedArray;
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyBytes, PyInt};
+
+use crate::python::call::Call;
+use crate::python::convert::arguments::{
+    Argument, Shape, at_least, count, integer, scale, wrong_type,
+};
+use crate::python::convert::array::{as_slice, changed};
+use crate::python::convert::numbers::{Numbers, with_reals};
+use crate::python::convert::saved;
+use crate::python::convert::weights::{refusal, suggest_logs};
+use crate::python::process::exit::{self, GuardOnDrop};
+use crate::python::process::interpreter::{detach_if_long, helper};
+use crate::rows::{Node2Vec, RowTables, Step, Walks, compressed, dense};
+
+type Given<'py> = Option<Bound<'py, PyAny>>;
+
+/// One alias table a row, in flat arrays: a graph's neighbours, a Markov chain's transitions.
+///
+/// From a 2-D array or a SciPy sparse matrix, a draw is a column number. From flat `weights` with
+/// `indptr` and `indices` it is the entry of `indices`, and with `indptr` alone a position in
+/// `weights`. Duplicate entries add up. A row may be empty or all zero. With `log=True` the
+/// weights are natural logarithms, and -inf is a zero.
+#[pyclass(name = "RowTables", module = "aliastable", frozen, weakref)]
+pub struct PyRowTables {
+    _guard: GuardOnDrop,
+    tables: RowTables,
+}
+
+#[pymethods]
+impl PyRowTables {
+    #[new]
+    #[pyo3(
+        signature = (weights, *, indptr = None, indices = None, log = None),
+        text_signature = "(weights, *, indptr=None, indices=None, log=False)"
+    )]
+    fn new<'py>(
+        weights: &Bound<'py, PyAny>,
+        indptr: Argument<'_, 'py>,
+        indices: Argument<'_, 'py>,
+        log: Argument,
+    ) -> PyResult<Self> {
+        exit::guard();
+        let (py, scale) = (weights.py(), scale(log)?);
+        let plain = indptr.or(indices).is_none().then(|| Numbers::plain(weights, 2..=2));
+        let (values, indptr, indices) = match plain.flatten().filter(|values| values.len() > 0) {
+            Some(values) => (values, None, None),
+            None => {
+                let read = helper(
+                    py,
+                    ("_input.rows", "read"),
+                    (weights, indptr, indices, scale.is_log()),
+                )?;
+                let (values, indptr, indices): (Bound<PyAny>, Given, Given) = read.extract()?;
+                (Numbers::cleaned(&values)?, indptr, indices)
+            }
+        };
+        let (reals, width) = (values.reals()?, values.shape[values.shape.len() - 1]);
+        let indptr =
+            indptr.as_ref().map(|array| as_slice::<i64>(array).ok_or_else(changed)).transpose()?;
+        // SciPy's indices are int32, and widening them would take more memory than the tables.
+        let narrow = indices.as_ref().and_then(as_slice::<i32>);
+        let wide = indices.as_ref().filter(|_| narrow.is_none());
+        let wide = wide.map(|array| as_slice::<i64>(array).ok_or_else(changed)).transpose()?;
+        let work = 16 * (values.len() + indptr.map_or(0, <[_]>::len));
+        let tables = detach_if_long(py, work, || {
+            let rows = with_reals!(reals, values => match (indptr, narrow) {
+                (None, _) => dense(values, width, scale),
+                (Some(indptr), Some(_)) => compressed(indptr, narrow, values),
+                (Some(indptr), None) => compressed(indptr, wide, values),
+            })?;
+            RowTables::build(rows, scale)
+        });
+        let tables = tables.map_err(|error| refusal(py, error, None, suggest_logs(error)))?;
+        Ok(Self { _guard: GuardOnDrop, tables })
+    }
+
+    /// One draw for each entry of `rows`, or `size` draws for each: shape `rows.shape + size`.
+    ///
+    /// Drawing from an empty or all-zero row raises `ValueError`, unless `empty` is a negative
+    /// int: that is then the result, and a row id equal to it gives it again, so that walks can
+    /// run into dead ends. The other arguments are those of `Table.sample`.
+    #[pyo3(signature = (rows, size = None, *, rng = None, empty = None, dtype = None, out = None, threads = None))]
+    #[expect(clippy::too_many_arguments)]
+    fn sample<'py>(
+        &self,
+        rows: &Bound<'py, PyAny>,
+        size: Argument,
+        rng: Argument<'_, 'py>,
+        empty: Argument,
+        dtype: Argument<'_, 'py>,
+        out: Argument<'_, 'py>,
+        threads: Argument,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let call = Call::new(rows.py(), rng, dtype, out, threads)?;
+        let empty = empty.map(|empty| integer("empty", empty)).transpose()?;
+        let ids = Numbers::read("rows", rows)?;
+        // An array gives an array, even one with no dimensions.
+        let shape = call.shape(&ids.shape, size)?;
+        let shape = shape.or_else(|| rows.is_instance_of::<PyUntypedArray>().then(Shape::new));
+        let each = shape.as_ref().map_or(1, |shape| count(&shape[ids.shape.len()..]));
+        let ids = &call.apart_from_out(ids.integers()?)?;
+        call.run(&Step { tables: &self.tables, ids, each, empty }, shape.as_deref())
+    }
+
+    /// A walk of `length` nodes from each of `starts`: shape `starts.shape + (length,)`.
+    ///
+    /// A walk begins with its start, and after a dead end it holds -1. `p` and `q` are node2vec's,
+    /// each from 1e-6 to 1e6: having come from t to v, the edge from v to x has its probability
+    /// divided by `p` if x is t, left alone if t has an edge to x, and else divided by `q`. The
+    /// other arguments are those of `Table.sample`.
+    #[pyo3(
+        signature = (starts, length, *, p = None, q = None, rng = None, dtype = None, out = None, threads = None),
+        text_signature = "($self, starts, length, *, p=1, q=1, rng=None, dtype=None, out=None, threads=None)"
+    )]
+    #[expect(clippy::too_many_arguments)]
+    fn walks<'py>(
+        &self,
+        starts: &Bound<'py, PyAny>,
+        length: &Bound<PyAny>,
+        p: Argument,
+        q: Argument,
+        rng: Argument<'_, 'py>,
+        dtype: Argument<'_, 'py>,
+        out: Argument<'_, 'py>,
+        threads: Argument,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let call = Call::new(starts.py(), rng, dtype, out, threads)?;
+        let bias = Node2Vec { p: divisor("p", p)?, q: divisor("q", q)? };
+        let (length, starts) =
+            (at_least(0, "length", length)? as usize, Numbers::read("starts", starts)?);
+        let mut shape = starts.shape.clone();
+        shape.push(length);
+        let starts = call.apart_from_out(starts.integers()?)?;
+        call.run(&Walks::new(&self.tables, &starts, length, bias)?, Some(&shape))
+    }
+
+    /// The bytes held: 8 a row, 8 an entry, and 4 more an entry for column numbers.
+    #[getter]
+    fn nbytes(&self) -> usize {
+        self.tables.nbytes()
+    }
+
+    /// The tables in a versioned, checksummed format that Rust reads too.
+    fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        saved::save(py, &self.tables)
+    }
+
+    /// Open what `to_bytes` wrote.
+    #[staticmethod]
+    fn from_bytes(data: &Bound<PyAny>) -> PyResult<Self> {
+        Ok(Self { _guard: GuardOnDrop, tables: saved::load(data, RowTables::from_bytes)? })
+    }
+
+    fn __len__(&self) -> usize {
+        self.tables.len()
+    }
+
+    fn __repr__(&self) -> String {
+        format!(
+            "<aliastable.RowTables of {} rows and {} entries>",
+            self.tables.len(),
+            self.tables.rows.entries.len()
+        )
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        (py.get_type::<Self>().getattr("from_bytes")?, (self.to_bytes(py)?,)).into_bound_py_any(py)
+    }
+}
+
+/// The argument `p` or `q`.
+fn divisor(name: &str, value: Argument) -> PyResult<f64> {
+    let Some(value) = value else { return Ok(1.0) };
+    match value.extract() {
+        Ok(number) if !value.is_instance_of::<PyBool>() => Ok(number),
+        // An int past float64 is out of range like any other.
+        Err(_) if value.is_instance_of::<PyInt>() => Ok(f64::INFINITY),
+        _ => Err(wrong_type(name, "a number", value)),
+    }
+}

@@ -1,0 +1,220 @@
+//! `Table`'s methods, which the four classes share.
+
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyCapsule, PyFloat, PyGenericAlias, PyInt, PyType};
+use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
+
+use super::draws::{self, Draws};
+use super::kinds::{PyTable, instantiate};
+use crate::bridge;
+use crate::output::{Output, Range};
+use crate::python::call::Call;
+use crate::python::convert::arguments::Argument;
+use crate::python::convert::array;
+use crate::python::convert::labels::Labels;
+use crate::python::convert::numbers::{Numbers, Reals};
+use crate::python::convert::saved;
+use crate::python::convert::weights;
+use crate::python::process::exit;
+use crate::python::process::interpreter::helper;
+use crate::python::sources::rng;
+use crate::sampler::Sampler;
+use crate::stream::Cursor;
+use crate::table::Table;
+
+#[pymethods]
+impl PyTable {
+    /// Draw indices from 0, with replacement.
+    ///
+    /// size: None for one int, or an int or a tuple for an array of that shape.
+    /// rng: None, a seed, a `Stream`, a NumPy generator or a `BitSource`.
+    /// dtype: any integer dtype that holds `len(self) - 1`; int64 by default.
+    /// out: a writable, C-contiguous, native integer array to fill and return.
+    /// threads: the most threads to use; by default the process's CPUs, capped by
+    ///     OMP_NUM_THREADS. It never changes the result. Large calls release the GIL.
+    #[pyo3(
+        signature = (size = None, *, rng = None, dtype = None, out = None, threads = None, replace = None),
+        text_signature = "($self, size=None, *, rng=None, dtype=None, out=None, threads=None)"
+    )]
+    #[expect(clippy::too_many_arguments)]
+    fn sample<'py>(
+        &self,
+        py: Python<'py>,
+        size: Argument<'_, 'py>,
+        rng: Argument<'_, 'py>,
+        dtype: Argument<'_, 'py>,
+        out: Argument<'_, 'py>,
+        threads: Argument<'_, 'py>,
+        replace: Argument,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        refuse_replace(replace)?;
+        let call = Call::new(py, rng, dtype, out, threads)?;
+        let shape = call.shape(&[], size)?;
+        draws::many(&call, &self.table, shape.as_deref())
+    }
+
+    /// The labels of the draws that `sample` makes, or their indices if there are no labels.
+    ///
+    /// One draw gives the label itself. Several give an array: of the labels' own dtype if they
+    /// came as an array, else of `object`.
+    #[pyo3(
+        signature = (size = None, *, rng = None, threads = None, replace = None),
+        text_signature = "($self, size=None, *, rng=None, threads=None)"
+    )]
+    fn choice<'py>(
+        &self,
+        py: Python<'py>,
+        size: Argument<'_, 'py>,
+        rng: Argument<'_, 'py>,
+        threads: Argument<'_, 'py>,
+        replace: Argument,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        refuse_replace(replace)?;
+        let call = Call::new(py, rng, None, None, threads)?.with_labels(self.choices()?);
+        let shape = call.shape(&[], size)?;
+        draws::many(&call, &self.table, shape.as_deref())
+    }
+
+    /// An endless iterator of what `choice()` gives: the fastest way to draw one at a time.
+    ///
+    /// Each item moves a `Stream` on by exactly one.
+    #[pyo3(signature = (*, rng = None))]
+    fn draws(&self, py: Python, rng: Argument) -> PyResult<Draws> {
+        exit::guard();
+        let labels = self.choices()?.map(|labels| labels.clone_ref(py));
+        let rng = rng.map(rng::resolve).transpose()?;
+        Ok(Draws::new(self.table.clone(), labels, rng))
+    }
+
+    /// The index for your own uniform `u` in [0, 1): a float, or a float64 array of any shape.
+    ///
+    /// An alias table takes column `floor(n * u)` and then the coin, both on the exact value of
+    /// `u`. This is not the inverse CDF.
+    fn lookup<'py>(&self, u: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        let py = u.py();
+        if u.is_instance_of::<PyFloat>() || u.is_exact_instance_of::<PyInt>() {
+            let u = u.extract().unwrap_or(f64::NAN);
+            return self.table.lookup(u)?.into_bound_py_any(py);
+        }
+        let u = Numbers::cleaned(&helper(py, ("_input.arrays", "uniforms"), (u,))?)?;
+        let Reals::F64(uniforms) = u.reals()? else { return Err(array::changed()) };
+        let lookups = Lookups { table: &self.table, uniforms };
+        Call::new(py, None, None, None, None)?.run(&lookups, Some(&u.shape)).map_err(|error| {
+            let name = |(position, &u)| {
+                let rule = self.table.lookup(u).err()?;
+                Some(PyValueError::new_err(format!("{rule}, but is {u} at index {position}")))
+            };
+            let is_refusal = error.is_instance_of::<PyValueError>(py);
+            is_refusal
+                .then(|| uniforms.iter().enumerate().find_map(name))
+                .flatten()
+                .unwrap_or(error)
+        })
+    }
+
+    /// What the table really draws with, recovered from its cells: read-only float64.
+    #[getter]
+    fn probabilities<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.probabilities.get(py, || self.table.probabilities())
+    }
+
+    /// The labels as a read-only array, or None.
+    #[getter]
+    fn labels<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        self.labels.as_ref().map(|labels| labels.view(py)).transpose()
+    }
+
+    /// The bytes that the table holds, labels and cached arrays aside.
+    #[getter]
+    fn nbytes(&self) -> usize {
+        self.table.nbytes()
+    }
+
+    /// The table in a versioned, checksummed format that Rust reads too. Labels are not stored.
+    fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        saved::save(py, &self.table)
+    }
+
+    /// Open what `to_bytes` wrote, as the class that was saved.
+    ///
+    /// If the table had labels, give them again, or else `choice` and `draws` raise `ValueError`.
+    #[staticmethod]
+    #[pyo3(signature = (data, *, labels = None))]
+    fn from_bytes<'py>(data: &Bound<'py, PyAny>, labels: Argument) -> PyResult<Bound<'py, PyAny>> {
+        let (py, table) = (data.py(), saved::load(data, Table::from_bytes)?);
+        let labels = labels.map(|labels| Labels::read(labels, table.len())).transpose()?;
+        instantiate(py, Self::new(table, labels))
+    }
+
+    /// Draw an alias table's stacked columns with Matplotlib, and return the axes.
+    #[pyo3(signature = (ax = None))]
+    fn plot<'py>(slf: &Bound<'py, Self>, ax: Argument<'_, 'py>) -> PyResult<Bound<'py, PyAny>> {
+        helper(slf.py(), ("_plot", "plot"), (slf, ax))
+    }
+
+    #[classmethod]
+    fn __class_getitem__<'py>(
+        cls: &Bound<'py, PyType>,
+        key: &Bound<'py, PyAny>,
+    ) -> PyResult<Bound<'py, PyGenericAlias>> {
+        exit::guard();
+        PyGenericAlias::new(cls.py(), cls, key)
+    }
+
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        Labels::traverse(&self.labels, &visit)
+    }
+
+    fn __len__(&self) -> usize {
+        self.table.len()
+    }
+
+    fn __repr__(&self) -> String {
+        let outcomes = weights::describe(self.table.len(), &self.labels);
+        format!("<aliastable.{} of {outcomes}>", self.table.method().name())
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let restore = py.get_type::<Self>().getattr("_restore")?;
+        (restore, (self.to_bytes(py)?, self.labels(py)?)).into_bound_py_any(py)
+    }
+
+    /// Stored pickles name this method.
+    #[staticmethod]
+    fn _restore<'py>(data: &Bound<'py, PyAny>, labels: Argument) -> PyResult<Bound<'py, PyAny>> {
+        Self::from_bytes(data, labels)
+    }
+
+    fn _capsule<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
+        bridge::export::table(py, &self.table)
+    }
+}
+
+fn refuse_replace(replace: Argument) -> PyResult<()> {
+    let advice = "a table always draws with replacement, and takes no replace=: use Urn";
+    replace.map_or(Ok(()), |_| Err(PyTypeError::new_err(advice)))
+}
+
+/// The outcomes for the caller's own uniform numbers.
+struct Lookups<'a> {
+    table: &'a Table,
+    uniforms: &'a [f64],
+}
+
+impl Sampler for Lookups<'_> {
+    fn check(&self, range: Range) -> crate::Result<()> {
+        self.table.check(range)
+    }
+
+    fn fill_at(&self, at: Cursor, out: Output) -> crate::Result<()> {
+        for (item, &u) in out.bytes.as_chunks_mut().0.iter_mut().zip(&self.uniforms[at.done..]) {
+            *item = (self.table.lookup(u)? as i64).to_ne_bytes();
+        }
+        Ok(())
+    }
+
+    fn cost(&self) -> usize {
+        4
+    }
+}

@@ -1,0 +1,280 @@
+//! `Urn`.
+
+mod keys;
+mod locked;
+
+use std::sync::Arc;
+
+use numpy::prelude::*;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyGenericAlias, PyType};
+use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
+
+use self::keys::{Keys, Subscript};
+use self::locked::LockedUrn;
+use crate::memory::{collect, zeroed};
+use crate::python::call::Call;
+use crate::python::convert::arguments::{Argument, count, flag};
+use crate::python::convert::array;
+use crate::python::convert::numbers::{Numbers, real, with_reals};
+use crate::python::convert::weights;
+use crate::python::process::exit::{self, GuardOnDrop};
+use crate::python::process::interpreter::{detach_if_long, helper};
+use crate::urn::UrnDraws;
+use crate::weights::Scale;
+use crate::{Rules, Urn};
+
+/// Weights that change, and draws that are distinct or avoid some outcomes.
+///
+/// `weights` and `labels` are as for `Vose`, but all weights may be zero. `urn[key]` reads and
+/// `urn[key] = weight` writes. A key is a label if the urn has labels, and otherwise a position or
+/// a slice; a list or an array of keys stands for many, and a boolean array is a mask. A write is
+/// all or nothing. A draw and a write each take O(log n), and threads may do both at once.
+#[pyclass(name = "Urn", module = "aliastable", frozen, mapping, weakref)]
+pub struct PyUrn {
+    _guard: GuardOnDrop,
+    urn: LockedUrn,
+    keys: Keys,
+}
+
+#[pymethods]
+impl PyUrn {
+    #[new]
+    #[pyo3(signature = (weights, *, labels = None))]
+    fn new<'py>(weights: &Bound<'py, PyAny>, labels: Argument<'_, 'py>) -> PyResult<Self> {
+        let mut urn = Self::_restore(weights, labels, false)?;
+        if labels.is_none() && urn.keys.labels.is_some() && !weights.is_instance_of::<PyDict>() {
+            let answer =
+                helper(weights.py(), ("_input.subscripts", "has_misleading_index"), (weights,))?;
+            urn.keys.are_misleading = answer.is_truthy()?;
+        }
+        Ok(urn)
+    }
+
+    /// Draw positions.
+    ///
+    /// replace: if False, the draws along the last axis of `size` are distinct. They come in the
+    ///     order drawn, each in proportion to the weights left. The urn does not change.
+    /// exclude: positions or a boolean mask that this call must not give; or a sparse matrix of
+    ///     shape (m, len(self)), with `size` m or (m, k), whose non-zero columns each row avoids.
+    ///
+    /// The other arguments are those of `Table.sample`.
+    #[pyo3(
+        signature = (size = None, *, replace = None, exclude = None, rng = None, dtype = None, out = None, threads = None),
+        text_signature = "($self, size=None, *, replace=True, exclude=None, rng=None, dtype=None, out=None, threads=None)"
+    )]
+    #[expect(clippy::too_many_arguments)]
+    fn sample<'py>(
+        &self,
+        py: Python<'py>,
+        size: Argument,
+        replace: Argument,
+        exclude: Argument,
+        rng: Argument<'_, 'py>,
+        dtype: Argument<'_, 'py>,
+        out: Argument<'_, 'py>,
+        threads: Argument,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        self.draw(Call::new(py, rng, dtype, out, threads)?, size, replace, exclude)
+    }
+
+    /// The labels of the draws that `sample` makes. A flat `exclude` holds labels.
+    #[pyo3(
+        signature = (size = None, *, replace = None, exclude = None, rng = None, threads = None),
+        text_signature = "($self, size=None, *, replace=True, exclude=None, rng=None, threads=None)"
+    )]
+    fn choice<'py>(
+        &self,
+        py: Python<'py>,
+        size: Argument,
+        replace: Argument,
+        exclude: Argument,
+        rng: Argument<'_, 'py>,
+        threads: Argument,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let call = Call::new(py, rng, None, None, threads)?.with_labels(self.keys.labels.as_ref());
+        self.draw(call, size, replace, exclude)
+    }
+
+    /// The inverse CDF as positions, for `u` in [0, 1]: a float, or an array of any shape.
+    ///
+    /// A boundary belongs to the later outcome, and a zero weight is never given.
+    fn quantile<'py>(&self, u: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        exit::guard();
+        let py = u.py();
+        let numbers = match Numbers::plain(u, 0..=usize::MAX) {
+            Some(numbers) => numbers,
+            None => Numbers::cleaned(&helper(py, ("_input.arrays", "shares"), (u,))?)?,
+        };
+        let (shares, urn) = (numbers.to_f64()?, self.urn.snapshot(py));
+        let mut outcomes = zeroed::<i64>(shares.len())?;
+        // Even one share on a boundary takes a pass over the weights.
+        let work = 16 * shares.len() + urn.len() / 64;
+        detach_if_long(py, work, || urn.fill_quantiles(&shares, &mut outcomes))?;
+        match numbers.shape.is_empty() && !u.is_instance_of::<numpy::PyUntypedArray>() {
+            true => outcomes[0].into_bound_py_any(py),
+            false => array::from_vec(py, outcomes, &numbers.shape),
+        }
+    }
+
+    /// The sum of the weights.
+    #[getter]
+    fn total(&self, py: Python) -> f64 {
+        self.urn.snapshot(py).total()
+    }
+
+    /// The least positive weight, or `inf` if there is none. Only its first use takes O(n).
+    #[getter]
+    fn min_weight(&self, py: Python) -> PyResult<f64> {
+        Ok(self.urn.min_weight(py)?)
+    }
+
+    /// A read-only float64 copy of the weights.
+    #[getter]
+    fn weights<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        exit::guard();
+        let urn = self.urn.snapshot(py);
+        let copy = detach_if_long(py, urn.len(), || collect(urn.weights().iter().copied()))?;
+        array::read_only(copy.into_pyarray(py).into_any())
+    }
+
+    /// The labels as a read-only array, or None.
+    #[getter]
+    fn labels<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        self.keys.view(py)
+    }
+
+    /// The bytes that the urn holds, labels aside.
+    #[getter]
+    fn nbytes(&self, py: Python) -> usize {
+        self.urn.snapshot(py).nbytes()
+    }
+
+    fn __getitem__<'py>(&self, key: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        exit::guard();
+        let (py, subscript) = (key.py(), self.keys.subscript(key)?);
+        let urn = self.urn.snapshot(py);
+        let weight = |outcome: u32| urn.weights()[outcome as usize];
+        match subscript {
+            Subscript::One(outcome) => weight(outcome).into_bound_py_any(py),
+            Subscript::Many(outcomes, shape) => {
+                let read = || collect(outcomes.iter().copied().map(weight));
+                array::from_vec(py, detach_if_long(py, outcomes.len(), read)?, &shape)
+            }
+        }
+    }
+
+    fn __setitem__<'py>(&self, key: &Bound<'py, PyAny>, value: &Bound<'py, PyAny>) -> PyResult<()> {
+        exit::guard();
+        let (py, subscript) = (key.py(), self.keys.subscript(key)?);
+        let (outcomes, shape) = match &subscript {
+            Subscript::One(outcome) => (std::slice::from_ref(outcome), &[][..]),
+            Subscript::Many(outcomes, shape) => (&outcomes[..], &shape[..]),
+        };
+        let written = match (outcomes, real(value)) {
+            ([_], Some(weight)) => self.urn.write(py, outcomes, &mut [weight]),
+            _ => self.urn.write(py, outcomes, &mut self.new_weights(key, value, outcomes, shape)?),
+        };
+        written.map_err(|error| weights::refusal(py, error, self.keys.labels.as_ref(), ""))
+    }
+
+    fn __len__(&self) -> usize {
+        self.keys.len
+    }
+
+    fn __repr__(&self, py: Python) -> String {
+        let outcomes = weights::describe(self.keys.len, &self.keys.labels);
+        format!("<aliastable.Urn of {outcomes} with total {:?}>", self.total(py))
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let state = (self.weights(py)?, self.labels(py)?, self.keys.are_misleading);
+        (py.get_type::<Self>().getattr("_restore")?, state).into_bound_py_any(py)
+    }
+
+    /// Stored pickles name this method.
+    #[staticmethod]
+    fn _restore<'py>(
+        weights: &Bound<'py, PyAny>,
+        labels: Argument<'_, 'py>,
+        are_misleading: bool,
+    ) -> PyResult<Self> {
+        let (py, (values, labels)) = (weights.py(), weights::read(weights, labels, Scale::Plain)?);
+        let (reals, len) = (values.reals()?, values.len());
+        let urn = detach_if_long(py, len, || with_reals!(reals, values => Urn::from_slice(values)));
+        let urn = urn.map_err(|error| weights::refusal(py, error, labels.as_ref(), ""))?;
+        let (urn, keys) = (LockedUrn::new(Arc::new(urn)), Keys::new(len, labels, are_misleading));
+        Ok(Self { _guard: GuardOnDrop, urn, keys })
+    }
+
+    #[classmethod]
+    fn __class_getitem__<'py>(
+        cls: &Bound<'py, PyType>,
+        key: &Bound<'py, PyAny>,
+    ) -> PyResult<Bound<'py, PyGenericAlias>> {
+        exit::guard();
+        PyGenericAlias::new(cls.py(), cls, key)
+    }
+
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        self.keys.traverse(&visit)
+    }
+}
+
+impl PyUrn {
+    fn draw<'py>(
+        &self,
+        call: Call<'_, 'py>,
+        size: Argument,
+        replace: Argument,
+        exclude: Argument,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (distinct, shape) = (!flag("replace", replace, true)?, call.shape(&[], size)?);
+        let exclude = exclude.map(|exclude| self.keys.exclusions(exclude, call.gives_labels()));
+        let (exclude, lengths) =
+            (exclude.transpose()?.unwrap_or_default(), shape.as_deref().unwrap_or(&[]));
+        let row_len = match (exclude.rows(), lengths) {
+            (None, [.., last]) => *last,
+            (None, []) => 1,
+            (Some(rows), &[m]) if m == rows => 1,
+            (Some(rows), &[m, k]) if m == rows => k,
+            (Some(rows), _) => {
+                let message =
+                    format!("size must be {rows} or ({rows}, k), since exclude has {rows} rows");
+                return Err(PyValueError::new_err(message));
+            }
+        };
+        let (work, count) = (4 * exclude.count(), count(lengths));
+        let (rules, urn) = (Rules { row_len, distinct, exclude }, self.urn.snapshot(call.py));
+        let draws = detach_if_long(call.py, work, || UrnDraws::new(&urn, &rules, count))?;
+        call.run(&draws, shape.as_deref())
+    }
+
+    /// One weight for each of `outcomes`, for which `key` stands in this shape.
+    fn new_weights<'py>(
+        &self,
+        key: &Bound<'py, PyAny>,
+        value: &Bound<'py, PyAny>,
+        outcomes: &[u32],
+        shape: &[usize],
+    ) -> PyResult<Vec<f64>> {
+        let py = value.py();
+        let values = match Numbers::plain(value, 0..=usize::MAX) {
+            Some(values) => values,
+            None => {
+                let written = collect(outcomes.iter().copied())?.into_pyarray(py);
+                let arguments = (value, key, written, self.keys.view(py)?);
+                Numbers::cleaned(&helper(py, ("_input.subscripts", "weights"), arguments)?)?
+            }
+        };
+        match values.to_f64()? {
+            weights if values.shape[..] == *shape => Ok(weights),
+            one if one.len() == 1 => Ok(collect(std::iter::repeat_n(one[0], outcomes.len()))?),
+            _ => Err(PyValueError::new_err(format!(
+                "the keys have shape {shape:?}, but the new weights have shape {:?}",
+                &values.shape[..]
+            ))),
+        }
+    }
+}
