@@ -34,6 +34,41 @@ fn an_urn_follows_its_writes_and_its_clone_does_not() {
     assert_eq!([0.0, 0.2, 0.25, 1.0].map(|u| urn.quantile(u).unwrap()), [0, 0, 2, 2]);
 }
 
+/// A generator that gives these words.
+struct Words(std::vec::IntoIter<u64>);
+
+impl rand::TryRng for Words {
+    type Error = std::convert::Infallible;
+
+    fn try_next_u64(&mut self) -> Result<u64, Self::Error> {
+        Ok(self.0.next().expect("the draw takes no more words than it needs"))
+    }
+
+    fn try_next_u32(&mut self) -> Result<u32, Self::Error> {
+        panic!("an urn takes whole words")
+    }
+
+    fn try_fill_bytes(&mut self, _: &mut [u8]) -> Result<(), Self::Error> {
+        panic!("an urn takes whole words")
+    }
+}
+
+#[test]
+fn an_urn_reads_a_generator_to_128_bits_and_tries_again_in_spare_room() {
+    let draw = |weights: &[f64], words: &[u64]| {
+        let mut words = Words(Vec::from(words).into_iter());
+        let outcome = Urn::new(weights).unwrap().draw_rng(&mut words);
+        assert_eq!(words.0.len(), 0);
+        outcome
+    };
+    let (rare, last) = ([2f64.powi(-80), 0.0, 1.0], u64::MAX);
+    assert_eq!(draw(&rare, &[0, 1 << 47]), Ok(0));
+    assert_eq!(draw(&rare, &[0, 1 << 49]), Ok(2));
+    assert_eq!(draw(&[1.0, 3.0], &[last / 5, 0]), Ok(0));
+    assert_eq!(draw(&[1.0, 3.0], &[last, last, last / 3, 0]), Ok(1));
+    assert_eq!(draw(&[0.0], &[]), Err(Error::AllZero));
+}
+
 #[test]
 fn a_refused_write_changes_nothing() {
     let mut urn = Urn::new([1, 2, 3]).unwrap();

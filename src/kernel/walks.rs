@@ -303,6 +303,6 @@ fn weigh(rows: &Rows, bias: Bias, walker: &Walker, at: Cursor) -> Result<u32> {
             }
     }))?;
     let (tree, position) = (Tree::new(&weights, Scale::Plain)?, at.skip(walker.place).position);
-    let column = tree.draw(at.key, position, 2 * u64::from(walker.tries));
+    let column = tree.draw(|number| at.key.further(position, 2 * u64::from(walker.tries) + number));
     Ok(entries.index(current.first + column as usize))
 }

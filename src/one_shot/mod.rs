@@ -146,13 +146,8 @@ impl<W: Weight> Sampler for OneShotDraws<'_, W> {
         range.check_len(self.batch.width)
     }
 
-    fn fill_at(&self, at: Cursor, mut out: Output) -> Result<()> {
+    fn fill_at(&self, at: Cursor, out: Output) -> Result<()> {
         let (width, count) = (self.batch.width, out.len());
-        // Clearing a dealer's room would take longer than the one draw.
-        if let (Some(tree), 1) = (&self.only_tree, count) {
-            out.set(0, tree.draw(at.key, at.position, 0));
-            return Ok(());
-        }
         let dealer = &mut Dealer::new(width, self.distinct, count)?;
         if let Some(tree) = &self.only_tree {
             return self.fill_row(0, tree, dealer, at, out);
@@ -192,12 +187,8 @@ impl<W: Weight> OneShotDraws<'_, W> {
         tree: &Tree,
         dealer: &mut Dealer,
         at: Cursor,
-        mut out: Output,
+        out: Output,
     ) -> Result<()> {
-        if out.len() == 1 {
-            out.set(0, tree.draw(at.key, at.position, 0));
-            return Ok(());
-        }
         let stock = Stock::new(tree, 0, 0)?;
         let Some(run_len) = self.distinct else { return dealer.fill(&stock, at, out) };
         out.pieces(run_len).try_for_each(|(done, out)| match self.batch.scale {

@@ -13,6 +13,8 @@
 
 use std::hint::select_unpredictable as select;
 
+use bytemuck::Zeroable;
+
 use super::marks::Marks;
 use super::pool::{BATCH, NOTHING, Pool};
 use super::{Stock, Tree};
@@ -25,11 +27,18 @@ use crate::stream::{Block, Cursor};
 /// The candidates between two looks at how much is barred.
 const ROUND: usize = 8;
 
-/// Room for one row of draws after another, all from trees of one length.
-pub struct Dealer {
+/// Candidates that go down the tree together.
+#[derive(Clone, Copy, Zeroable)]
+struct Batch {
     blocks: [Block; BATCH],
     targets: [f64; BATCH],
     candidates: [u32; BATCH],
+}
+
+/// Room for one row of draws after another, all from trees of one length.
+pub struct Dealer {
+    /// Made when it is first needed, since clearing it takes longer than one draw.
+    batch: Option<Batch>,
     drawn: Vec<u32>,
     marks: Marks,
     /// The memory of the last row's copy of its tree.
@@ -44,18 +53,27 @@ impl Dealer {
     pub fn new(len: usize, distinct: Option<usize>, uses: usize) -> Result<Self> {
         let most = distinct.map_or(0, |run_len| run_len + ROUND);
         let (drawn, marks) = (with_capacity(most)?, Marks::new(len, most, uses)?);
-        let (blocks, targets, candidates) = bytemuck::Zeroable::zeroed();
-        Ok(Self { blocks, targets, candidates, drawn, marks, spare: None, unchecked: 0 })
+        Ok(Self { batch: None, drawn, marks, spare: None, unchecked: 0 })
     }
 
     /// Draws with replacement: at each position, the first candidate that is not excluded.
-    pub fn fill(&mut self, stock: &Stock, at: Cursor, out: Output) -> Result<()> {
+    #[inline]
+    pub fn fill(&mut self, stock: &Stock, at: Cursor, mut out: Output) -> Result<()> {
+        if out.len() > 1 || !stock.excluded.is_empty() || stock.tree.total == 0.0 {
+            return self.fill_in_batches(stock, at, out);
+        }
+        out.set(0, stock.tree.draw(|number| at.key.further(at.position, number)));
+        Ok(())
+    }
+
+    fn fill_in_batches(&mut self, stock: &Stock, at: Cursor, out: Output) -> Result<()> {
         let is_crowded = stock.excluded_weight > 0.5 * stock.tree.total;
         let pool = if is_crowded { stock.cleared()?.branch() } else { Pool::new(stock.tree) };
         if pool.total() == 0.0 {
             return Err(Error::AllZero);
         }
-        let (Self { blocks, targets, candidates, unchecked, .. }, mut draws) = (self, [0; BATCH]);
+        let Batch { blocks, targets, candidates } = self.batch.get_or_insert_with(Batch::zeroed);
+        let mut draws = [0; BATCH];
         let is_refused = |candidate| candidate == NOTHING || stock.excludes(candidate);
         for (done, out) in out.pieces(BATCH) {
             let (first, draws) = (at.skip(done).position, &mut draws[..out.len()]);
@@ -83,7 +101,7 @@ impl Dealer {
                 }
             }
             out.store(draws);
-            count_work(unchecked, BATCH)?;
+            count_work(&mut self.unchecked, BATCH)?;
         }
         Ok(())
     }
@@ -110,6 +128,7 @@ impl Dealer {
     ) -> Result<&[u32]> {
         self.marks.clear(&self.drawn);
         self.drawn.clear();
+        let Batch { blocks, targets, candidates } = self.batch.get_or_insert_with(Batch::zeroed);
         let mut pool = Pool::new(stock.tree);
         // The weight that is barred but still in the pool, and how many draws are out of it.
         let (mut barred, mut removed) = (stock.excluded_weight, None);
@@ -135,16 +154,13 @@ impl Dealer {
             if ready.is_empty() {
                 ready = 0..likely.next_multiple_of(4 * ROUND);
                 let names = (0..ready.len() as u64).map(|place| (at.position, *next + place));
-                at.key.fill_further(names, &mut self.blocks[ready.clone()]);
+                at.key.fill_further(names, &mut blocks[ready.clone()]);
             }
             let size = batch.min(likely).min(ready.len()).next_multiple_of(ROUND);
-            pool.draw(
-                &self.blocks[ready.start..][..size],
-                &mut self.targets,
-                &mut self.candidates[..size],
-            );
-            for round in (0..size).step_by(ROUND) {
-                barred = self.keep(round, stock, pool.weights(), barred);
+            pool.draw(&blocks[ready.start..][..size], targets, &mut candidates[..size]);
+            for round in candidates[..size].as_chunks().0 {
+                barred =
+                    keep(round, stock, pool.weights(), barred, &mut self.drawn, &mut self.marks);
                 (*next, ready.start) = (*next + ROUND as u64, ready.start + ROUND);
                 if self.drawn.len() >= count || barred > 0.5 * pool.total() {
                     break;
@@ -158,23 +174,30 @@ impl Dealer {
         }
         Ok(&self.drawn[..count.min(self.drawn.len())])
     }
+}
 
-    /// Keeps the candidates of the round from `first` on that are not barred, and returns the new
-    /// barred weight. Whether one is kept falls like a coin, so nothing here may branch on it.
-    #[inline(always)]
-    fn keep(&mut self, first: usize, stock: &Stock, weights: &[f64], mut barred: f64) -> f64 {
-        let (round, mut len) = (&self.candidates[first..][..ROUND], self.drawn.len());
-        self.drawn.extend_from_slice(round);
-        for &candidate in round {
-            let Some(weight) = weights.get(candidate as usize) else { continue };
-            let is_kept = self.marks.insert_if(candidate, !stock.excludes(candidate));
-            barred += f64::from_bits(select(is_kept, weight.to_bits(), 0));
-            self.drawn[len] = candidate;
-            len += usize::from(is_kept);
-        }
-        self.drawn.truncate(len);
-        barred
+/// Adds the candidates that are not barred to `drawn` and its `marks`, and returns the new barred
+/// weight. Whether one is kept falls like a coin, so nothing here may branch on it.
+#[inline(always)]
+fn keep(
+    round: &[u32; ROUND],
+    stock: &Stock,
+    weights: &[f64],
+    mut barred: f64,
+    drawn: &mut Vec<u32>,
+    marks: &mut Marks,
+) -> f64 {
+    let mut len = drawn.len();
+    drawn.extend_from_slice(round);
+    for &candidate in round {
+        let Some(weight) = weights.get(candidate as usize) else { continue };
+        let is_kept = marks.insert_if(candidate, !stock.excludes(candidate));
+        barred += f64::from_bits(select(is_kept, weight.to_bits(), 0));
+        drawn[len] = candidate;
+        len += usize::from(is_kept);
     }
+    drawn.truncate(len);
+    barred
 }
 
 #[inline(always)]

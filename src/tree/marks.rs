@@ -14,6 +14,7 @@ pub enum Marks {
 
 impl Marks {
     /// For `len` outcomes, of which at most `most` are marked at a time, and `uses` uses in all.
+    #[inline]
     pub fn new(len: usize, most: usize, uses: usize) -> Result<Self> {
         if most > 0 && uses >= len / 2048 {
             return zeroed(len.div_ceil(64)).map(Self::Dense);

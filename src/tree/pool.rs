@@ -1,13 +1,14 @@
 //! Drawing from a tree with some outcomes removed, without changing the tree.
 
 use std::borrow::Cow;
+use std::iter::once;
 
 use rustc_hash::FxHashMap;
 
 use super::{Tree, UNSURE, exact, uniform};
 use crate::cpu::vectorised;
 use crate::error::Result;
-use crate::stream::{Block, Key};
+use crate::stream::Block;
 use crate::weights::line::Line;
 
 /// The most candidates that go down the tree together.
@@ -28,13 +29,17 @@ pub struct Pool<'a> {
 }
 
 impl Tree {
-    /// The first outcome that a position's candidates give, from block `first` on.
+    /// One draw, from a tree whose total is positive. `further` gives 128 random bits for each
+    /// block number from 0 on, and is asked for each once. Nearly always the first is enough.
     #[inline]
-    pub fn draw(&self, key: &Key, position: u64, first: u64) -> u32 {
-        let target = uniform(&key.further(position, first).to_le_bytes()) * self.total;
-        let exactly = |number| Pool::new(self).draw_exactly(key.further(position, number));
+    pub fn draw(&self, mut further: impl FnMut(u64) -> u128) -> u32 {
+        let first = further(0);
+        let target = uniform(&first.to_le_bytes()) * self.total;
         match vectorised!(simd => self.locate_one(simd, target)) {
-            UNSURE => (first..).find_map(exactly).expect("the candidates are endless"),
+            UNSURE => once(first)
+                .chain((1..).map(further))
+                .find_map(|bits| Pool::new(self).draw_exactly(bits))
+                .expect("the candidates are endless"),
             outcome => outcome,
         }
     }

@@ -22,6 +22,7 @@ pub struct Stock<'a> {
 
 impl<'a> Stock<'a> {
     /// Excludes nothing yet, but has room for `most` outcomes at a time, in `uses` uses.
+    #[inline]
     pub fn new(tree: &'a Tree, most: usize, uses: usize) -> Result<Self> {
         let (marks, cleared) = (Marks::new(tree.len, most, uses)?, OnceBox::new());
         Ok(Self { tree, excluded: &[], marks, excluded_weight: 0.0, cleared, uses: 0 })

@@ -185,7 +185,22 @@ impl Urn {
     pub fn draw(&self, stream: &mut impl Source) -> Result<usize> {
         self.check_total()?;
         let at = stream.reserve(1)?.0;
-        Ok(self.tree.draw(at.key, at.position, 0) as usize)
+        self.draw_with(|number| at.key.further(at.position, number))
+    }
+
+    /// One draw from any `rand` generator, as accurate as one from a stream.
+    ///
+    /// # Errors
+    /// [`Error::AllZero`], which leaves `rng` untouched.
+    #[inline]
+    pub fn draw_rng(&self, rng: &mut (impl rand::Rng + ?Sized)) -> Result<usize> {
+        self.draw_with(|_| u128::from(rng.next_u64()) << 64 | u128::from(rng.next_u64()))
+    }
+
+    /// One draw from the numbered blocks that `further` gives. An error comes before it is called.
+    #[inline]
+    pub(crate) fn draw_with(&self, further: impl FnMut(u64) -> u128) -> Result<usize> {
+        self.check_total().map(|()| self.tree.draw(further) as usize)
     }
 
     /// Fills `out` with what [`draw`](Self::draw) would give, on this thread.

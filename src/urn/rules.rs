@@ -89,13 +89,9 @@ impl Sampler for UrnDraws<'_> {
         range.check_len(self.urn.len())
     }
 
-    fn fill_at(&self, at: Cursor, mut out: Output) -> Result<()> {
+    fn fill_at(&self, at: Cursor, out: Output) -> Result<()> {
         let (tree, Rules { row_len, distinct, exclude }) = (&self.urn.tree, self.rules);
         let (count, distinct) = (out.len(), distinct.then_some(*row_len).filter(|&len| len > 1));
-        if count == 1 && exclude.count() == 0 {
-            out.set(0, tree.draw(at.key, at.position, 0));
-            return Ok(());
-        }
         let dealer = &mut Dealer::new(tree.len(), distinct, count)?;
         if let (Some(stock), None) = (&self.shared, distinct) {
             return dealer.fill(stock, at, out);
