@@ -26,7 +26,7 @@ use rand::distr::Distribution;
 use crate::error::{Error, Result};
 use crate::output::{Integer, Output, Range};
 use crate::sampler::{self, Sampler};
-use crate::stream::{Block, Cursor, Field, Key, Reader, Reserve, Source, Sources, fields_of};
+use crate::stream::{Bits, Block, Cursor, Field, Key, Reader, Reserve, Source, Sources, fields_of};
 use crate::table::Table;
 use crate::threads;
 
@@ -83,7 +83,17 @@ impl Sampler for SharedTable {
     }
 
     fn fill_at(&self, at: Cursor, Output { bytes, width }: Output) -> Result<()> {
-        let (table, key, out) = (self.owner.pointer, at.key.bytes(), bytes.as_mut_ptr());
+        let Bits::One(key) = at.key else {
+            // Only one key can cross over, so for many streams the bits do.
+            for (done, mut out) in (Output { bytes, width }).pieces(1) {
+                out.set(
+                    0,
+                    self.draw_with(|field| at.key.read(field, at.skip(done).position)) as u32,
+                );
+            }
+            return Ok(());
+        };
+        let (table, key, out) = (self.owner.pointer, key.bytes(), bytes.as_mut_ptr());
         // SAFETY: `fill` was made for this owner, and `bytes` is ours to write.
         unsafe { (self.fill)(table, &key, at.position, out, bytes.len(), width) };
         Ok(())

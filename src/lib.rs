@@ -22,7 +22,8 @@
 //! - [`Urn`] is for weights that change, and for draws that are distinct or avoid some outcomes.
 //! - [`OneShot`] is for weights that are used once, such as each row of a batch of logits.
 //! - [`RowTables`] holds one table for each row of a matrix or node of a graph, and makes walks.
-//! - [`Stream`] gives seeded draws, and [`BitSource`] draws from your own random bytes.
+//! - [`Stream`] gives seeded draws, and [`Streams`] a stream of its own for each user or request.
+//! - [`BitSource`] draws from your own random bytes.
 //! - With the `bridge` feature, `bridge` takes tables and streams from Python.
 //! - With the `serde` feature, tables, rows, urns and streams can be serialised.
 
@@ -70,7 +71,7 @@ pub use error::{Error, FormatFault, Result, WeightFault};
 pub use one_shot::OneShot;
 pub use output::Integer;
 pub use rows::{Node2Vec, RowTables};
-pub use stream::{Source, Sources, Stream};
+pub use stream::{Name, Source, Sources, Stream, Streams};
 pub use table::{CondensedTable, Method, RobinHood, SquareHistogram, Table, Vose};
 pub use urn::{Exclusions, Rules, Urn};
 pub use weights::Weight;

@@ -14,6 +14,18 @@ pub trait Sampler: Sync {
     /// Makes the draws from the cursor on: whole runs, and at least one.
     fn fill_at(&self, at: Cursor, out: Output) -> Result<()>;
 
+    /// For a sampler whose positions give more or fewer draws than one: where in the output each
+    /// position's draws begin, from 0, and where the last one's end.
+    fn offsets(&self) -> Option<&[i64]> {
+        None
+    }
+
+    /// The positions that a call for `count` draws takes.
+    #[inline]
+    fn positions(&self, count: usize) -> usize {
+        self.offsets().map_or(count, |offsets| offsets.len() - 1)
+    }
+
     /// How many draws in a row must be made together, such as the steps of a walk.
     fn run_len(&self) -> usize {
         1
@@ -56,7 +68,7 @@ pub fn fill<T: Integer>(
     limit: Limit,
 ) -> Result<()> {
     sampler.check(T::RANGE)?;
-    let at = source.reserve(out.len())?.0;
+    let at = source.claim(sampler.positions(out.len()), sampler.run_len())?;
     spread(sampler, at, Output::new(out), limit, &|at, out| sampler.fill_at(at, out))
 }
 
@@ -77,29 +89,47 @@ pub fn spread(
         1..=ONE_PIECE => fill(at, out),
         work => {
             let threads = threads::count(limit, work);
-            threads::run(cut(sampler, out, threads), threads, |(done, out)| {
-                fill(at.skip(done), out)
-            })
+            let len = piece_len(sampler, &out, threads);
+            let fill = |(done, out)| fill(at.skip(done), out);
+            match sampler.offsets() {
+                None => threads::run(cut(out, len, sampler.run_len()), threads, fill),
+                Some(offsets) => threads::run(cut_at(offsets, out, len), threads, fill),
+            }
         }
     }
 }
 
-/// The pieces of `out`, each with the index of its first item.
-fn cut<'a>(
-    sampler: &dyn Sampler,
-    out: Output<'a>,
-    threads: usize,
-) -> impl Iterator<Item = (usize, Output<'a>)> + Send + use<'a> {
+/// The draws that a thread takes at a time.
+fn piece_len(sampler: &dyn Sampler, out: &Output, threads: usize) -> usize {
     // Short enough to even out the threads and to answer an interrupt soon.
     let longest = (HUGE_PAGE / out.width).min((1 << 24) / sampler.cost()).min(1 << 19);
     let even = if threads == 1 { longest } else { out.len() / (16 * threads) };
     let (run_len, share) = (sampler.run_len(), out.len().div_ceil(threads));
     let shortest = run_len.saturating_mul(sampler.runs_together()).min(share);
-    let len = even.min(longest).next_power_of_two().max(shortest).next_multiple_of(run_len);
+    even.min(longest).next_power_of_two().max(shortest).next_multiple_of(run_len)
+}
+
+/// The pieces of `out`, each after the number of positions before it.
+fn cut(out: Output, len: usize, run_len: usize) -> impl Iterator<Item = (usize, Output)> + Send {
     // Cut where huge pages meet, or two threads would each clear the same new page.
     let address = out.bytes.as_ptr().addr();
     let lead = (address.next_multiple_of(HUGE_PAGE) - address) / out.width % len;
     let lead = if run_len == 1 { lead.min(out.len()) } else { 0 };
     let (first, rest) = out.split_at(lead);
     first.pieces(len).chain(rest.pieces(len).map(move |(done, piece)| (lead + done, piece)))
+}
+
+/// The same for a sampler with [`offsets`](Sampler::offsets): a piece ends where a position does.
+fn cut_at<'a>(
+    offsets: &[i64],
+    Output { mut bytes, width }: Output<'a>,
+    len: usize,
+) -> impl Iterator<Item = (usize, Output<'a>)> + Send {
+    let (last, mut next) = (offsets.len() - 1, 0);
+    std::iter::from_fn(move || {
+        let done = next;
+        next = offsets.partition_point(|&offset| offset < offsets[done] + len as i64).min(last);
+        let bytes = bytes.split_off_mut(..(offsets[next] - offsets[done]) as usize * width)?;
+        (!bytes.is_empty()).then_some((done, Output { bytes, width }))
+    })
 }

@@ -187,7 +187,9 @@ impl<'a, 'py> Call<'a, 'py> {
 
     #[inline(always)]
     fn fill(&self, sampler: &dyn Sampler, out: Output, fill: &Fill) -> PyResult<()> {
-        with_positions(self.rng, out.len(), |at| self.spread(sampler, at, out, fill))
+        with_positions(self.rng, sampler.positions(out.len()), |at| {
+            self.spread(sampler, at, out, fill)
+        })
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@
 
 use std::arch::x86_64::*;
 
-use bytemuck::cast;
+use bytemuck::{cast, cast_slice, pod_read_unaligned};
 
 type Block = [u8; 16];
 
@@ -17,20 +17,41 @@ pub struct RoundKeys {
     widest: u8,
 }
 
+/// The blocks in the widest vector that this CPU can encrypt. `None` where it lacks AES-NI or
+/// `ALIASTABLE_SIMD` asks for the baseline.
+#[inline(always)]
+fn widest() -> Option<u8> {
+    let level = crate::cpu::level();
+    if level.as_sse4_2().is_none() || !is_x86_feature_detected!("aes") {
+        return None;
+    }
+    Some(match level.as_avx2().is_some() && is_x86_feature_detected!("vaes") {
+        true if level.as_avx512().is_some() => 4,
+        true => 2,
+        false => 1,
+    })
+}
+
+/// Encrypts each block under a key of its own. Returns false if the CPU cannot.
+#[inline]
+pub fn encrypt_under(keys: &[Block], blocks: &mut [Block]) -> bool {
+    let Some(widest) = widest() else { return false };
+    // SAFETY: `widest` detected the instructions of this width, and those of each narrower one.
+    unsafe {
+        match (widest, blocks.len()) {
+            (4, 16..) => four_keys::encrypt::<4>(keys, blocks),
+            (2.., 8..) => two_keys::encrypt::<4>(keys, blocks),
+            _ => one_key::encrypt::<1>(keys, blocks),
+        }
+    }
+    true
+}
+
 impl RoundKeys {
-    /// `None` where the CPU lacks AES-NI or `ALIASTABLE_SIMD` asks for the baseline.
     #[inline(always)]
     pub fn new(key: Block) -> Option<Self> {
-        let level = crate::cpu::level();
-        if level.as_sse4_2().is_none() || !is_x86_feature_detected!("aes") {
-            return None;
-        }
-        let widest = match level.as_avx2().is_some() && is_x86_feature_detected!("vaes") {
-            true if level.as_avx512().is_some() => 4,
-            true => 2,
-            false => 1,
-        };
-        // SAFETY: AES-NI, and SSSE3 as part of SSE4.2, were detected just above.
+        let widest = widest()?;
+        // SAFETY: `widest` detected AES-NI, and SSSE3 as part of SSE4.2.
         Some(Self { keys: unsafe { expand(cast(key)) }, widest })
     }
 
@@ -62,21 +83,72 @@ impl RoundKeys {
     }
 }
 
+const ROUND_CONSTANTS: [i32; 10] = [0x01, 0x02, 0x04, 0x08, 0x10, 0x20, 0x40, 0x80, 0x1b, 0x36];
+
 #[target_feature(enable = "aes,ssse3")]
 fn expand(key: __m128i) -> [__m128i; 11] {
     let mut keys = [key; 11];
-    let constants = [0x01, 0x02, 0x04, 0x08, 0x10, 0x20, 0x40, 0x80, 0x1b, 0x36];
-    for (round, constant) in constants.into_iter().enumerate() {
-        let key = keys[round];
-        // With the rotated last word in every place, a last round only substitutes and adds.
-        let rotated = _mm_shuffle_epi8(key, _mm_set1_epi32(0x0c0f_0e0d));
-        let substituted = _mm_aesenclast_si128(rotated, _mm_set1_epi32(constant));
-        let near = _mm_xor_si128(key, _mm_slli_si128::<4>(key));
-        let far = _mm_xor_si128(_mm_slli_si128::<8>(key), _mm_slli_si128::<12>(key));
-        keys[round + 1] = _mm_xor_si128(_mm_xor_si128(near, far), substituted);
+    for (round, constant) in ROUND_CONSTANTS.into_iter().enumerate() {
+        keys[round + 1] = one_key::next(keys[round], constant);
     }
     keys
 }
+
+/// The key schedule, for as many keys side by side as a vector holds.
+macro_rules! schedule {
+    ($name:ident($vector:ty, $width:literal, $features:literal):
+     $splat:ident $shuffle:ident $shift:ident $xor:ident $round:ident $last:ident) => {
+        mod $name {
+            use super::*;
+
+            #[inline]
+            #[target_feature(enable = $features)]
+            pub fn next(key: $vector, constant: i32) -> $vector {
+                // With the rotated last word in every place, a last round only substitutes and adds.
+                let substituted = $last($shuffle(key, $splat(0x0c0f_0e0d)), $splat(constant));
+                let near = $xor(key, $shift::<4>(key));
+                $xor($xor(near, $shift::<8>(near)), substituted)
+            }
+
+            /// Uses each round key as it is made, on `N` vectors at a time.
+            #[target_feature(enable = $features)]
+            pub fn encrypt<const N: usize>(keys: &[Block], blocks: &mut [Block]) {
+                let (keys, whole) =
+                    (&keys[..blocks.len()], blocks.len() / ($width * N) * $width * N);
+                let (batches, rest) = blocks.split_at_mut(whole);
+                for (keys, batch) in
+                    keys.chunks_exact($width * N).zip(batches.chunks_exact_mut($width * N))
+                {
+                    let mut keys: [$vector; N] = pod_read_unaligned(keys.as_flattened());
+                    let mut states: [$vector; N] = pod_read_unaligned(batch.as_flattened());
+                    for (state, key) in states.iter_mut().zip(keys) {
+                        *state = $xor(*state, key);
+                    }
+                    for constant in &ROUND_CONSTANTS[..9] {
+                        for (state, key) in states.iter_mut().zip(&mut keys) {
+                            *key = next(*key, *constant);
+                            *state = $round(*state, *key);
+                        }
+                    }
+                    for (state, key) in states.iter_mut().zip(keys) {
+                        *state = $last(*state, next(key, ROUND_CONSTANTS[9]));
+                    }
+                    batch.copy_from_slice(cast_slice(&states));
+                }
+                if !rest.is_empty() {
+                    one_key::encrypt::<1>(&keys[whole..], rest);
+                }
+            }
+        }
+    };
+}
+
+schedule!(one_key(__m128i, 1, "aes,ssse3"): _mm_set1_epi32 _mm_shuffle_epi8 _mm_bslli_si128
+    _mm_xor_si128 _mm_aesenc_si128 _mm_aesenclast_si128);
+schedule!(two_keys(__m256i, 2, "avx2,vaes"): _mm256_set1_epi32 _mm256_shuffle_epi8
+    _mm256_bslli_epi128 _mm256_xor_si256 _mm256_aesenc_epi128 _mm256_aesenclast_epi128);
+schedule!(four_keys(__m512i, 4, "avx512bw,vaes"): _mm512_set1_epi32 _mm512_shuffle_epi8
+    _mm512_bslli_epi128 _mm512_xor_si512 _mm512_aesenc_epi128 _mm512_aesenclast_epi128);
 
 #[inline]
 #[target_feature(enable = "aes")]

@@ -15,6 +15,8 @@ pub enum Domain {
     Child = 5,
     /// A position's further blocks, which are numbered in the bytes above this one.
     Further = 6,
+    /// Absorbs a piece of a child's name, which fills all the other bytes.
+    Name = 7,
 }
 
 /// The values of a fixed width that each position owns. Each is packed into the blocks of its own

@@ -5,7 +5,7 @@ use aes::cipher::{Array, BlockCipherEncrypt, KeyInit};
 use once_cell::race::OnceBox;
 
 #[cfg(target_arch = "x86_64")]
-use super::aes_ni::RoundKeys;
+use super::aes_ni::{self, RoundKeys};
 use super::domain::{Domain, Field};
 
 pub type Block = [u8; 16];
@@ -47,7 +47,7 @@ impl Key {
         Self::new(limbs.fold(first, |key, limb| absorb(&Self::new(key), limb)))
     }
 
-    pub fn child(&self, number: u64) -> Self {
+    pub fn spawned(&self, number: u64) -> Self {
         Self::new(self.encrypt(number, Domain::Child as u64))
     }
 
@@ -60,22 +60,6 @@ impl Key {
     pub fn read(&self, field: Field, position: u64) -> u64 {
         let (block, offset) = field.locate(position);
         field.value(&self.encrypt(block, field as u64)[offset..])
-    }
-
-    /// The values of `count` positions from `start` on, back to back in `scratch`, which needs
-    /// room for them and one block more.
-    #[inline(always)]
-    pub fn read_many<'a>(
-        &self,
-        field: Field,
-        start: u64,
-        count: usize,
-        scratch: &'a mut [Block],
-    ) -> &'a [u8] {
-        let (first, offset) = field.locate(start);
-        let end = offset + count * field.width();
-        self.fill(field, first, &mut scratch[..end.div_ceil(size_of::<Block>())]);
-        &scratch.as_flattened()[offset..end]
     }
 
     /// A field's blocks from number `first` on.
@@ -96,17 +80,8 @@ impl Key {
         u128::from_le_bytes(self.encrypt(position, further(number)))
     }
 
-    /// The same for many pairs of position and number, one for each of `blocks`.
-    #[inline(always)]
-    pub fn fill_further(&self, names: impl Iterator<Item = (u64, u64)>, blocks: &mut [Block]) {
-        for (block, (position, number)) in blocks.iter_mut().zip(names) {
-            *block = plain(position, further(number));
-        }
-        self.encrypt_all(blocks);
-    }
-
     #[inline]
-    fn encrypt(&self, counter: u64, domain: u64) -> Block {
+    pub(super) fn encrypt(&self, counter: u64, domain: u64) -> Block {
         #[cfg(target_arch = "x86_64")]
         if let Cipher::AesNi(keys) = &self.cipher {
             return keys.encrypt(counter, domain);
@@ -116,7 +91,7 @@ impl Key {
         block
     }
 
-    fn encrypt_all(&self, blocks: &mut [Block]) {
+    pub(super) fn encrypt_all(&self, blocks: &mut [Block]) {
         match &self.cipher {
             #[cfg(target_arch = "x86_64")]
             Cipher::AesNi(keys) => keys.encrypt_all(blocks),
@@ -125,14 +100,26 @@ impl Key {
     }
 }
 
+/// Encrypts each block under a key of its own, far faster than by making each a [`Key`].
+#[inline]
+pub fn encrypt_under(keys: &[Block], blocks: &mut [Block]) {
+    #[cfg(target_arch = "x86_64")]
+    if aes_ni::encrypt_under(keys, blocks) {
+        return;
+    }
+    for (&key, block) in keys.iter().zip(blocks) {
+        Aes128Enc::new(&key.into()).encrypt_block(block.into());
+    }
+}
+
 /// A block before it is encrypted.
 #[inline(always)]
-fn plain(counter: u64, domain: u64) -> Block {
+pub fn plain(counter: u64, domain: u64) -> Block {
     bytemuck::cast([counter.to_le(), domain.to_le()])
 }
 
 /// The second half of further block `number`.
 #[inline(always)]
-fn further(number: u64) -> u64 {
+pub fn further(number: u64) -> u64 {
     number << 8 | Domain::Further as u64
 }

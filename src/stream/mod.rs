@@ -2,19 +2,27 @@
 
 #[cfg(target_arch = "x86_64")]
 mod aes_ni;
+mod bits;
 #[cfg(test)]
 mod dieharder;
 mod domain;
 mod key;
+pub mod name;
 mod reader;
 mod sequence;
+mod streams;
 
 use std::fmt;
 
+pub use bits::Bits;
 pub use domain::Field;
 pub use key::{Block, Key};
+pub use name::Name;
 pub use reader::Reader;
+#[cfg(feature = "python")]
+pub use sequence::Position;
 pub use sequence::{Cursor, Sequence};
+pub use streams::Streams;
 
 use crate::error::Result;
 
@@ -61,7 +69,7 @@ impl Stream {
 
     /// The number of the next draw.
     pub fn position(&self) -> u64 {
-        self.sequence.position()
+        self.sequence.position.get()
     }
 
     /// Jumps to a position in O(1).
@@ -69,7 +77,21 @@ impl Stream {
     /// # Errors
     /// [`Error::EndOfStream`](crate::Error::EndOfStream) from 2^63 on.
     pub fn set_position(&mut self, position: u64) -> Result<()> {
-        self.sequence.set_position(position)
+        self.sequence.position.set(position)
+    }
+
+    /// A new stream at position 0, whose key depends on this one's and on `name` alone. It is
+    /// independent of this stream and of all its other children, and does not give away its key.
+    pub fn child(&self, name: impl Name) -> Self {
+        Self::of(self.sequence.child(name))
+    }
+
+    /// The [`child`](Self::child) of each of `names`, for draws in bulk.
+    ///
+    /// # Errors
+    /// If memory runs out.
+    pub fn children(&self, names: impl IntoIterator<Item: Name>) -> Result<Streams> {
+        name::child_keys(name::Parents::One(&self.sequence.key), names).map(Streams::new)
     }
 
     /// `count` independent streams, new ones at each call: one for each worker.
@@ -102,17 +124,31 @@ pub trait Reserve {
     fn reserve(&mut self, count: usize) -> Result<(Cursor<'_>, &mut Reader)>;
 }
 
-/// What bulk calls draw from.
-pub trait Sources: Reserve {}
+/// What bulk calls draw from: a [`Source`], or [`Streams`]. It is sealed too.
+pub trait Sources: Claim {}
+
+/// What [`Sources`] do.
+pub trait Claim {
+    /// Uses up `count` positions, which come in runs of `run_len`, and returns the first.
+    fn claim(&mut self, count: usize, run_len: usize) -> Result<Cursor<'_>>;
+}
 
 impl<S: Source> Sources for S {}
+
+impl<S: Source> Claim for S {
+    #[inline(always)]
+    fn claim(&mut self, count: usize, _: usize) -> Result<Cursor<'_>> {
+        self.reserve(count).map(|(at, _)| at)
+    }
+}
 
 impl Source for Stream {}
 
 impl Reserve for Stream {
     #[inline(always)]
     fn reserve(&mut self, count: usize) -> Result<(Cursor<'_>, &mut Reader)> {
-        Ok((self.sequence.reserve(count)?, &mut self.reader))
+        let first = self.sequence.position.take(count)?;
+        Ok((Cursor::new(&self.sequence.key, first), &mut self.reader))
     }
 }
 

@@ -1,7 +1,8 @@
 //! Reading a stream one position at a time, at the bulk price.
 
+use super::bits::Bits;
 use super::domain::Field;
-use super::key::{Block, Key};
+use super::key::Block;
 
 const WINDOW: usize = 16;
 
@@ -23,15 +24,16 @@ impl Reader {
         Field::Word.value(&window[block as usize % WINDOW][offset..]) as u32
     }
 
-    /// The same as [`Key::read`]. The key is the same at every call.
+    /// The same as [`Bits::read`]. The key is the same at every call.
     #[inline(always)]
-    pub(crate) fn read(&mut self, key: &Key, field: Field, position: u64) -> u64 {
+    pub(crate) fn read(&mut self, key: Bits, field: Field, position: u64) -> u64 {
         let (block, offset) = field.locate(position);
         let (number, place) = (block / WINDOW as u64, block as usize % WINDOW);
         let window = &mut self.windows[field as usize];
         if self.numbers[field as usize] != number {
             self.numbers[field as usize] = number;
-            key.fill(field, number * WINDOW as u64, window);
+            let count = size_of_val(window) / field.width();
+            key.read_many(field, number * count as u64, count, window);
         }
         field.value(&window[place][offset..])
     }

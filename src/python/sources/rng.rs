@@ -12,7 +12,7 @@ use super::stream::PyStream;
 use crate::python::convert::arguments::{Argument, length};
 use crate::python::convert::seed::rng_key;
 use crate::python::process::fork;
-use crate::stream::{Cursor, Key, Reserve, Sequence, Stream};
+use crate::stream::{Bits, Cursor, Key, Reserve, Sequence, Stream};
 
 /// Uses up `count` positions, and runs `draw` from the first of them.
 /// This moves a stream or a NumPy generator on, so check all else first.
@@ -44,7 +44,10 @@ pub fn with_positions<T>(
 #[pyfunction]
 #[pyo3(name = "_reserve")]
 pub fn reserve(rng: Argument, count: &Bound<PyAny>) -> PyResult<PyStream> {
-    with_positions(rng, length(count)?, |at| Ok(PyStream::at(at.key.clone(), at.position)?))
+    with_positions(rng, length(count)?, |at| match at.key {
+        Bits::One(key) => Ok(PyStream::at(key.clone(), at.position)?),
+        Bits::Many(_) => Err(PyTypeError::new_err("rng cannot be a Streams here: give one Stream")),
+    })
 }
 
 /// What `rng` stands for from now on: a `Stream` or a `BitSource`.

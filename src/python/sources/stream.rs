@@ -9,7 +9,7 @@ use crate::python::convert::arguments::{Argument, at_least};
 use crate::python::convert::seed::seed_key;
 use crate::python::process::exit;
 use crate::python::process::fork;
-use crate::stream::{Block, Cursor, Key, Sequence};
+use crate::stream::{Block, Cursor, Key, Position, Sequence};
 use crate::{Error, bridge};
 
 /// A seeded source of draws that many tables and threads can share.
@@ -30,8 +30,8 @@ const ANY_PROCESS: u64 = u64::MAX;
 
 impl PyStream {
     pub fn at(key: Key, position: u64) -> crate::Result<Self> {
-        let sequence = Sequence::new(key);
-        sequence.reserve_shared(position as usize)?;
+        let mut sequence = Sequence::new(key);
+        sequence.position = Position::at(position)?;
         Ok(Self { sequence, process: fork::count().into() })
     }
 
@@ -39,7 +39,7 @@ impl PyStream {
     #[inline(always)]
     pub fn reserve(&self, count: usize) -> crate::Result<Cursor<'_>> {
         match [fork::count(), ANY_PROCESS].contains(&self.process.load(Relaxed)) {
-            true => self.sequence.reserve_shared(count),
+            true => Ok(Cursor::new(&self.sequence.key, self.sequence.position.take_shared(count)?)),
             false => Err(Error::Forked),
         }
     }
@@ -58,12 +58,12 @@ impl PyStream {
     /// The number of the next draw. Set it to jump anywhere below 2**63, in O(1).
     #[getter]
     fn position(&self) -> u64 {
-        self.sequence.position()
+        self.sequence.position.get()
     }
 
     #[setter]
     fn set_position(&self, position: &Bound<PyAny>) -> PyResult<()> {
-        self.sequence.set_position(at_least(0, "position", position)?)?;
+        self.sequence.position.set(at_least(0, "position", position)?)?;
         // Counts only grow from parent to child, and `ANY_PROCESS` is above them all.
         self.process.fetch_max(fork::count(), Relaxed);
         Ok(())
