@@ -201,6 +201,29 @@ fn a_distribution_resolves_far_more_than_its_first_word() {
     }
 }
 
+#[test]
+fn a_single_draw_from_a_row_is_what_fill_gives() {
+    let (indptr, weights) = ([0, 3, 3, 5, 9], [1, 0, 5, 0, 0, 2, 7, 1, 1]);
+    let by_index = RowTables::from_csr(&indptr, &[9, 8, 7, 6, 5, 4, 3, 2, 1], weights);
+    for rows in [by_index.unwrap(), RowTables::from_edges(&indptr, weights).unwrap()] {
+        let (mut stream, mut twin) = (Stream::new(1), Stream::new(1));
+        for row in [0, 1, 2, 3, 4, usize::MAX].repeat(200) {
+            let mut out = [0];
+            let expected = rows.fill(&mut twin, &[row], None, &mut out).map(|()| out[0]);
+            assert_eq!(expected.is_ok(), row == 0 || row == 3);
+            assert_eq!((rows.draw(&mut stream, row), &stream), (expected, &twin));
+        }
+    }
+}
+
+#[test]
+fn a_row_resolves_as_much_from_any_generator() {
+    let rows = RowTables::from_dense([0.0, 0.0, 0.0, 0.0, 1e-15, 1.0], 3).unwrap();
+    assert_eq!(rows.draw_rng(&mut Exactly(0.999e-15), 1), Ok(1));
+    assert_eq!(rows.draw_rng(&mut Exactly(1.001e-15), 1), Ok(2));
+    assert_eq!(rows.draw_rng(&mut Exactly(0.5), 0), Err(Error::EmptyRow { row: 0 }));
+}
+
 /// Is interrupted at every other read, and otherwise gives one byte.
 struct Stuttering<'a>(&'a [u8], bool);
 

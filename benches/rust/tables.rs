@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use aliastable::{Stream, Vose};
+use aliastable::{RowTables, Stream, Vose};
 use criterion::Criterion;
 use rand::distr::weighted::WeightedIndex;
 use rand::prelude::*;
@@ -25,6 +25,7 @@ pub fn compare(criterion: &mut Criterion) {
         let (vose, padded) = (Vose::new(&weights).unwrap(), Padded::new(&weights));
         let alias_index = WeightedAliasIndex::new(weights.clone()).unwrap();
         let index = WeightedIndex::new(&weights).unwrap();
+        let rows = RowTables::from_dense(&weights, size).unwrap();
         let mut stream = Stream::new(1);
 
         let mut time_draws = |name: &str, count: usize, fill: &mut dyn FnMut(&mut [u64])| {
@@ -35,6 +36,10 @@ pub fn compare(criterion: &mut Criterion) {
         time_draws("fill", DRAWS, &mut |out| vose.fill(&mut stream, out).unwrap());
         time_draws("padded", DRAWS, &mut |out| padded.fill(&mut rng, out));
         time_draws("draw", FEWER_DRAWS, &mut |out| out.fill_with(|| vose.draw(&mut stream) as u64));
+        time_draws("row_draw", FEWER_DRAWS, &mut |out| {
+            // The row is hidden at each draw, so that finding it is timed too.
+            out.fill_with(|| rows.draw(&mut stream, black_box(0)).unwrap() as u64)
+        });
         time_draws("distribution", FEWER_DRAWS, &mut |out| one_by_one(&vose, &mut rng, out));
         time_draws("alias_index", FEWER_DRAWS, &mut |out| one_by_one(&alias_index, &mut rng, out));
         time_draws("index", FEWER_DRAWS, &mut |out| one_by_one(&index, &mut rng, out));

@@ -12,7 +12,7 @@ pub mod walks;
 
 pub use columns::{Columns, Exact};
 pub use condensed::{Digits, UNSETTLED};
-pub use rows::step;
+pub use rows::{step, step_once};
 
 use crate::stream::Block;
 

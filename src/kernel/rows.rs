@@ -32,6 +32,21 @@ pub fn step(
     Ok(())
 }
 
+/// One of the draws that [`step`] makes, from the bits that `read` gives.
+#[inline(always)]
+pub fn step_once(
+    rows: &Rows,
+    id: i64,
+    empty: Option<i64>,
+    mut read: impl FnMut(Field) -> u64,
+) -> Result<i64> {
+    let word = read(Field::Word) as u32;
+    match entry_in_row(rows, id, word, || read(Field::Tail)) {
+        Some(entry) => Ok(rows.entries.outcome(entry)),
+        None => dead_end(rows, id, empty),
+    }
+}
+
 /// Replaces each row id in `tile` by a draw from that row.
 ///
 /// A draw misses the cache on its row's offset, on its cell and at times on its alias's index, and
@@ -56,9 +71,8 @@ fn step_tile(
             let place = lead.wrapping_sub(2 * LEAD);
             if let Some(id) = tile.get_mut(place) {
                 let tail = || at.key.read(Field::Tail, at.position + place as u64);
-                let draw = |(first, grid)| entry_for(&rows.entries, first, grid, word(place), tail);
-                *id = match rows.row(*id).and_then(draw) {
-                    Some(cell) => cell as i64,
+                *id = match entry_in_row(rows, *id, word(place), tail) {
+                    Some(entry) => entry as i64,
                     None => dead_end(rows, *id, empty)?,
                 };
                 rows.entries.prefetch_index(*id as usize);
@@ -69,6 +83,13 @@ fn step_tile(
         }
         Ok(())
     })
+}
+
+/// The entry that is drawn from row `id`, if there is such a row and it has something to draw.
+#[inline(always)]
+fn entry_in_row(rows: &Rows, id: i64, word: u32, tail: impl FnOnce() -> u64) -> Option<usize> {
+    let (first, grid) = rows.row(id)?;
+    entry_for(&rows.entries, first, grid, word, tail)
 }
 
 /// The entry that is drawn from the row that begins at `first`, unless that row is dead.

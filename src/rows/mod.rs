@@ -18,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::kernel;
 use crate::output::{Integer, Output, Range};
 use crate::sampler::{self, Sampler};
-use crate::stream::{Cursor, Sources};
+use crate::stream::{Cursor, Field, Source, Sources, fields_of};
 use crate::threads;
 use crate::weights::{Scale, Weight};
 
@@ -130,6 +130,55 @@ impl RowTables {
         size_of_val(&self.rows.offsets[..]) + size_of_val(&self.rows.entries.words[..])
     }
 
+    /// One draw from `row`, at the stream's next position: what [`fill`](Self::fill) would give.
+    ///
+    /// # Errors
+    /// [`Error::EndOfStream`] or, with the position used, [`Error::NoSuchRow`] and
+    /// [`Error::EmptyRow`].
+    #[inline(always)]
+    pub fn draw(&self, stream: &mut impl Source, row: usize) -> Result<usize> {
+        let (at, reader) = stream.reserve(1)?;
+        let draw = self.draw_with(
+            row.saturate(),
+            None,
+            #[inline(always)]
+            |field| reader.read(at.key, field, at.position),
+        );
+        draw.map(|draw| draw as usize)
+    }
+
+    /// One draw from `row` with any `rand` generator, as accurate as one from a stream.
+    ///
+    /// # Errors
+    /// [`Error::NoSuchRow`] and [`Error::EmptyRow`].
+    #[inline(always)]
+    pub fn draw_rng(&self, rng: &mut (impl rand::Rng + ?Sized), row: usize) -> Result<usize> {
+        self.draw_with(row.saturate(), None, fields_of(rng)).map(|draw| draw as usize)
+    }
+
+    /// One draw from the bits that `read` gives. `empty` has passed [`Self::check_empty`].
+    #[inline(always)]
+    pub(crate) fn draw_with(
+        &self,
+        row: i64,
+        empty: Option<i64>,
+        read: impl FnMut(Field) -> u64,
+    ) -> Result<i64> {
+        kernel::step_once(&self.rows, row, empty, read)
+    }
+
+    /// Refuses a result for dead ends that could pass for a draw.
+    #[inline]
+    pub(crate) fn check_empty(&self, empty: Option<i64>) -> Result<()> {
+        match empty {
+            Some(0..) => Err(Error::Mismatch("empty must be negative")),
+            Some(_) if !self.rows.entries.has_indices => Err(Error::Mismatch(
+                "empty cannot be used where draws are edge numbers: indices[-1] would pass for a neighbour",
+            )),
+            _ => Ok(()),
+        }
+    }
+
     /// Fills `out` with `out.len() / rows.len()` draws for each of `rows` in turn, on this thread.
     ///
     /// A negative `empty` is the result for a row with nothing to draw, and for a row id equal
@@ -175,11 +224,8 @@ pub struct Step<'a, R> {
 
 impl<R: Integer> Sampler for Step<'_, R> {
     fn check(&self, range: Range) -> Result<()> {
+        self.tables.check_empty(self.empty)?;
         match self.empty {
-            Some(0..) => Err(Error::Mismatch("empty must be negative")),
-            Some(_) if !self.tables.rows.entries.has_indices => Err(Error::Mismatch(
-                "empty cannot be used where draws are edge numbers: indices[-1] would pass for a neighbour",
-            )),
             Some(_) if !range.signed => Err(Error::Mismatch("empty needs a signed integer type")),
             empty => range.check(self.tables.greatest).and(range.check(empty.unwrap_or(0))),
         }
