@@ -29,6 +29,7 @@ fn round_trips() {
     assert_round_trip(Table::from(CondensedTable::new(weights).unwrap()));
     assert_round_trip(RowTables::from_dense(weights, 2).unwrap());
     assert_round_trip(Urn::new(weights).unwrap());
+    assert_round_trip(Urn::default());
     stream.set_position((1 << 63) - 1).unwrap();
     assert_round_trip(stream.spawn(3));
     assert_round_trip(stream.clone());
@@ -46,7 +47,6 @@ fn invalid_input_is_refused() {
     assert_refused::<Vose>(json!(bytes), "changed");
     assert_refused::<Table>(json!(1), "invalid type");
 
-    assert_refused::<Urn>(json!([]), "empty");
     assert_refused::<Urn>(json!([1, -1]), "index 1 is negative");
     assert_refused::<Urn>(json!([1e308, 1e308]), "rescale");
 

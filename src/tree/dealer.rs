@@ -27,6 +27,10 @@ use crate::stream::{Block, Cursor};
 /// The candidates between two looks at how much is barred.
 const ROUND: usize = 8;
 
+/// So many candidates in a row are refused only if the barred weight is more than it seems, as in
+/// flush-to-zero mode, where subnormal weights add up to nothing. Removing it ends the wait.
+const PATIENCE: u64 = 256;
+
 /// Candidates that go down the tree together.
 #[derive(Clone, Copy, Zeroable)]
 struct Batch {
@@ -66,12 +70,11 @@ impl Dealer {
         Ok(())
     }
 
-    fn fill_in_batches(&mut self, stock: &Stock, at: Cursor, out: Output) -> Result<()> {
+    fn fill_in_batches<'a>(&mut self, stock: &'a Stock, at: Cursor, out: Output) -> Result<()> {
         let is_crowded = stock.excluded_weight > 0.5 * stock.tree.total;
-        let pool = if is_crowded { stock.cleared()?.branch() } else { Pool::new(stock.tree) };
-        if pool.total() == 0.0 {
-            return Err(Error::AllZero);
-        }
+        let drawable = |pool: Pool<'a>| (pool.total() > 0.0).then_some(pool).ok_or(Error::AllZero);
+        let mut pool =
+            drawable(if is_crowded { stock.cleared()?.branch() } else { Pool::new(stock.tree) })?;
         let Batch { blocks, targets, candidates } = self.batch.get_or_insert_with(Batch::zeroed);
         let mut draws = [0; BATCH];
         let is_refused = |candidate| candidate == NOTHING || stock.excludes(candidate);
@@ -90,6 +93,9 @@ impl Dealer {
             }
             while open > 0 {
                 number += 1;
+                if number == PATIENCE {
+                    pool = drawable(stock.cleared()?.branch())?;
+                }
                 let (blocks, retries) = (&mut blocks[..open], &mut candidates[..open]);
                 let names = places.iter().map(|&place| (first + u64::from(place), number));
                 at.key.fill_further(names, blocks);
@@ -136,9 +142,10 @@ impl Dealer {
         let (mut batch, mut first_of_pool) = (BATCH, *next);
         // Where in `blocks` the bits of the next candidates are.
         let mut ready = 0..0;
+        let mut last_progress = *next;
         while self.drawn.len() < count {
             let wanted = count - self.drawn.len();
-            if barred > 0.5 * pool.total() {
+            if barred > 0.5 * pool.total() || *next - last_progress >= PATIENCE {
                 if removed.is_none() && !stock.excluded.is_empty() {
                     pool = stock.cleared()?.branch();
                 }
@@ -165,6 +172,9 @@ impl Dealer {
                 if self.drawn.len() >= count || barred > 0.5 * pool.total() {
                     break;
                 }
+            }
+            if self.drawn.len() + wanted > count {
+                last_progress = *next;
             }
             batch = BATCH.min(2 * batch);
             count_work(&mut self.unchecked, size)?;

@@ -16,14 +16,19 @@ pub struct Least {
 
 impl Least {
     pub fn new(tree: &Tree) -> Result<Self> {
-        let count = tree.level(tree.height - 1).end - tree.level(0).end;
+        let count = tree.level(tree.levels - 1).end - tree.level(0).end;
         let mut least = Self { lines: collect(std::iter::repeat_n(Line::ZEROS, count))? };
-        vectorised!(simd => for level in 1..tree.height {
+        vectorised!(simd => for level in 1..tree.levels {
             for item in 0..tree.level(level - 1).len() {
                 least.recompute(simd, tree, level, item);
             }
         });
         Ok(least)
+    }
+
+    #[cfg(feature = "python")]
+    pub fn try_clone(&self) -> Result<Self> {
+        collect(self.lines.iter().copied()).map(|lines| Self { lines })
     }
 
     /// Infinity if no weight is positive.
@@ -35,7 +40,7 @@ impl Least {
     /// Follows a write to `outcomes`.
     pub fn repair(&mut self, tree: &Tree, outcomes: &[u32]) {
         vectorised!(simd => for &outcome in outcomes {
-            for level in 1..tree.height {
+            for level in 1..tree.levels {
                 if !self.recompute(simd, tree, level, outcome as usize >> (3 * level)) {
                     break;
                 }

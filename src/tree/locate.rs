@@ -2,7 +2,7 @@
 
 use fearless_simd::{f64x8, prelude::*, u64x8};
 
-use super::Tree;
+use super::{Tree, starts_in};
 use crate::cpu::prefetch;
 use crate::stream::Block;
 use crate::weights::line::{Line, ends, transpose};
@@ -12,7 +12,7 @@ pub const UNSURE: u32 = u32::MAX;
 
 /// How far a target must lie from both ends of its outcome, as a share of the total. Rounding here
 /// moves a boundary by less than 2^-47, and the exact way's widening by less than 2^-46.
-const MARGIN: f64 = 1.0 / (1u64 << 44) as f64;
+pub const MARGIN: f64 = 1.0 / (1u64 << 44) as f64;
 
 /// A level of so many lines is likely to be in a nearby cache.
 const CACHED_LINES: usize = 1 << 12;
@@ -60,10 +60,47 @@ impl Tree {
     /// All go down a level before any goes further, so that their cache misses overlap.
     #[inline(always)]
     pub fn locate<S: Simd>(&self, simd: S, targets: &mut [f64], outcomes: &mut [u32]) {
+        self.locate_from(simd, (self.height - 1, 0), targets, outcomes);
+    }
+
+    /// The same for targets from `least` to `greatest`. They go down as one for as long as they
+    /// can, which is most of the way for a stretch of a grid.
+    #[inline(always)]
+    pub fn locate_between<S: Simd>(
+        &self,
+        simd: S,
+        (mut least, mut greatest): (f64, f64),
+        targets: &mut [f64],
+        outcomes: &mut [u32],
+    ) {
+        let (mut level, mut number, mut passed) = (self.height - 1, 0, 0.0);
+        while level > 0 {
+            let starts = &self.lines[self.starts_of(level)];
+            let (low, high) =
+                (descend(simd, starts, least, number), descend(simd, starts, greatest, number));
+            if low.1 != high.1 {
+                break;
+            }
+            passed += line_or_padding(starts, number).0[low.1 as usize % 8];
+            (least, greatest, level, number) = (low.0, high.0, level - 1, low.1);
+        }
+        targets.iter_mut().for_each(|target| *target -= passed);
+        self.locate_from(simd, (level, number), targets, outcomes);
+    }
+
+    /// The same for targets within one line, given by its level and its number there.
+    #[inline(always)]
+    fn locate_from<S: Simd>(
+        &self,
+        simd: S,
+        (top, number): (usize, u32),
+        targets: &mut [f64],
+        outcomes: &mut [u32],
+    ) {
         // Until the last step, an outcome is the number of its line in the next level.
-        outcomes.fill(0);
+        outcomes.fill(number);
         let lines = &*self.lines;
-        for level in (1..self.height).rev() {
+        for level in (1..=top).rev() {
             let (starts, next) = (&lines[self.starts_of(level)], self.read_by_draws(level - 1));
             for (target, number) in targets.iter_mut().zip(&mut *outcomes) {
                 (*target, *number) = descend(simd, starts, *target, *number);
@@ -109,6 +146,18 @@ impl Tree {
         }
         let ends = ends(line_or_padding(&lines[self.level(0)], number).load(simd));
         (8 * number) | pick_one(ends, target, f64x8::splat(simd, self.total))
+    }
+
+    /// An outcome that holds `target`, or would if rounding had not moved its ends.
+    #[inline(always)]
+    pub fn locate_roughly<S: Simd>(&self, simd: S, mut target: f64) -> usize {
+        let mut number = 0;
+        for level in (1..self.height).rev() {
+            (target, number) = descend(simd, &self.lines[self.starts_of(level)], target, number);
+        }
+        let starts = starts_in(line_or_padding(&self.lines[self.level(0)], number).load(simd));
+        let item = descend(simd, &[starts], target, 0).1;
+        (8 * number as usize + item as usize).min(self.len - 1)
     }
 
     /// Where the lines that a draw reads of this level begin.

@@ -1,73 +1,135 @@
 //! The inverse of the cumulative distribution.
+//!
+//! The quick way down the tree answers unless a share lies near a boundary. Such a *tie* is settled
+//! by the tree's own sums if they are exact, and otherwise by adding up the weights themselves.
+
+use fearless_simd::{f64x8, prelude::*};
+use once_cell::race::OnceBox;
 
 use super::exact::split;
+use super::locate::MARGIN;
 use super::pool::BATCH;
+use super::sums::{ExactStarts, leading_digit};
 use super::{Tree, UNSURE};
 use crate::cpu::vectorised;
 use crate::error::{Error, Result};
 use crate::interrupt;
-use crate::output::Output;
+use crate::output::{Output, Range};
+use crate::sampler::Sampler;
+use crate::stream::Cursor;
+use crate::weights::line::padded;
 
-impl Tree {
-    /// Writes the outcome for each of `uniforms` to `out`. The total is positive.
-    pub fn quantiles(&self, uniforms: &[f64], mut out: Output) -> Result<()> {
-        let (mut ties, mut copies) = (Vec::new(), [0.0; BATCH]);
-        let (mut targets, mut outcomes) = ([0.0; BATCH], [0; BATCH]);
-        for (done, uniforms) in (0..).step_by(BATCH).zip(uniforms.chunks(BATCH)) {
-            let (copies, outcomes) =
-                (&mut copies[..uniforms.len()], &mut outcomes[..uniforms.len()]);
-            copies.copy_from_slice(uniforms);
-            for (place, (target, u)) in targets.iter_mut().zip(&*copies).enumerate() {
-                if !(0.0..=1.0).contains(u) {
-                    return Err(Error::NotAShare { position: done + place });
-                }
-                *target = u * self.total;
-            }
-            vectorised!(simd => self.locate(simd, &mut targets[..copies.len()], outcomes));
-            for (place, _) in outcomes.iter().enumerate().filter(|&(_, &o)| o == UNSURE) {
-                ties.try_reserve(1)?;
-                ties.push((copies[place].abs(), done + place));
-            }
-            out.tail(done).store(outcomes);
-            if done % (64 * BATCH) == 0 {
-                interrupt::check()?;
-            }
-        }
-        self.settle(&mut ties, out)
+/// Numbers this small may have lost all their digits, to underflow or to flush-to-zero mode.
+const TINY: f64 = 1e-290;
+
+/// The outcome at each of some shares of a tree's total. It takes no random bits.
+pub struct Quantiles<'a> {
+    tree: &'a Tree,
+    shares: &'a [f64],
+    /// If the tree's sums are exact, a power of two of which they are multiples below 2^52.
+    unit: Option<f64>,
+    /// Made for the first tie that needs them.
+    starts: OnceBox<ExactStarts<'a>>,
+}
+
+impl<'a> Quantiles<'a> {
+    /// The tree's total is positive, and every power of two up to `grain` divides every weight.
+    pub fn new(tree: &'a Tree, grain: f64, shares: &'a [f64]) -> Self {
+        let unit = leading_digit(tree.total) / (1u64 << 51) as f64;
+        let unit = (TINY..=grain).contains(&unit).then_some(unit);
+        Self { tree, shares, unit, starts: OnceBox::new() }
     }
 
-    /// Answers for the numbers that lie too near a boundary. The tree's sums are rounded, so this
-    /// adds up the weights themselves, in one sweep for all.
-    fn settle(&self, ties: &mut [(f64, usize)], mut out: Output) -> Result<()> {
-        ties.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        let (weights, mut total) = (self.weights(), ExactSum::ZERO);
-        // The two ends are asked for often, and need no sums.
-        if ties.iter().any(|&(u, _)| 0.0 < u && u < 1.0) {
-            for weights in weights.chunks(1 << 16) {
+    /// Fills `out` with the outcomes of the shares from number `first` on.
+    pub fn fill_from(&self, first: usize, out: Output) -> Result<()> {
+        let (mut copies, mut targets, mut outcomes) = ([0.0; BATCH], [0.0; BATCH], [0; BATCH]);
+        for (done, out) in out.pieces(BATCH) {
+            let (first, len, total) = (first + done, out.len(), self.tree.total);
+            let (shares, outcomes) = (&mut copies[..len], &mut outcomes[..len]);
+            // Another thread may be writing to the caller's shares.
+            shares.copy_from_slice(&self.shares[first..][..len]);
+            let has_ties = vectorised!(simd => {
+                let Some((least, greatest)) = extremes(simd, shares) else {
+                    let good = shares.iter().take_while(|u| (0.0..=1.0).contains(*u)).count();
+                    return Err(Error::NotAShare { position: first + good });
+                };
+                targets.iter_mut().zip(&*shares).for_each(|(target, u)| *target = u * total);
+                let extremes = (least * total, greatest * total);
+                self.tree.locate_between(simd, extremes, &mut targets[..len], outcomes);
+                Ok(outcomes.iter().fold(false, |has_ties, &outcome| has_ties | (outcome == UNSURE)))
+            })?;
+            if has_ties {
+                for (outcome, u) in outcomes.iter_mut().zip(shares).filter(|(o, _)| **o == UNSURE) {
+                    *outcome = self.settle(u.abs())? as u32;
+                }
                 interrupt::check()?;
-                weights.iter().for_each(|&weight| total.add(weight));
             }
-        }
-        let limbs = total.0.iter().rposition(|&limb| limb > 0).map_or(0, |top| top + 1);
-        // The outcomes before `next` end at `end`.
-        let (mut next, mut end) = (0, ExactSum::ZERO);
-        for &mut (u, place) in ties {
-            if u == 0.0 || u == 1.0 {
-                out.set(place, self.outermost(u == 1.0) as u32);
-                continue;
-            }
-            let target = total.times(u);
-            while next < weights.len()
-                && end.0[..limbs].iter().rev().le(target.0[..limbs].iter().rev())
-            {
-                end.add(weights[next]);
-                next += 1;
-            }
-            out.set(place, next as u32 - 1);
+            out.store(outcomes);
         }
         Ok(())
     }
 
+    #[inline]
+    fn settle(&self, u: f64) -> Result<usize> {
+        let tree = self.tree;
+        if u == 0.0 || u == 1.0 {
+            return Ok(tree.outermost(u == 1.0));
+        }
+        if let Some(unit) = self.unit {
+            // No boundary lies within a unit, so its start stands for all of it.
+            let (digits, power) = split(u);
+            let product = u128::from(digits) * u128::from((tree.total / unit) as u64);
+            let target = (product >> (1074 - power).min(127)) as i64 as f64 * unit;
+            return Ok(vectorised!(simd => tree.locate_roughly(simd, target)));
+        }
+        let starts = self.starts.get_or_try_init(|| ExactStarts::new(tree).map(Box::new))?;
+        let (rough, margin) = (u * tree.total, (MARGIN * tree.total).max(TINY));
+        let (mut first, mut last) = vectorised!(simd => {
+            (tree.locate_roughly(simd, rough - margin), tree.locate_roughly(simd, rough + margin))
+        });
+        // The last outcome that starts at or before the target is one of these, mostly two.
+        let target = starts.total().times(u);
+        while first < last {
+            let middle = first + (last - first).div_ceil(2);
+            (first, last) =
+                if starts.of(middle) <= target { (middle, last) } else { (first, middle - 1) };
+        }
+        Ok(first)
+    }
+}
+
+impl Sampler for Quantiles<'_> {
+    fn check(&self, range: Range) -> Result<()> {
+        range.check_len(self.tree.len)
+    }
+
+    fn fill_at(&self, at: Cursor, out: Output) -> Result<()> {
+        self.fill_from(at.done, out)
+    }
+
+    fn cost(&self) -> usize {
+        // Even one tie may take a pass over the weights.
+        let pass = if self.unit.is_some() { 0 } else { self.tree.len / 64 };
+        16 + pass / self.shares.len().max(1)
+    }
+}
+
+/// The least and the greatest of one or more shares, if all are in [0, 1].
+#[inline(always)]
+fn extremes<S: Simd>(simd: S, shares: &[f64]) -> Option<(f64, f64)> {
+    let (eights, rest) = shares.as_chunks();
+    let last = padded(simd, rest, rest.len(), shares[0]);
+    let (mut least, mut greatest, mut has_nan) = (last, last, last.is_nan());
+    for eight in eights {
+        let eight = f64x8::load_array_ref(simd, eight);
+        (least, greatest) = (least.min(eight), greatest.max(eight));
+        has_nan |= eight.is_nan();
+    }
+    let (least, greatest) = (least.reduce_min(), greatest.reduce_max());
+    (!has_nan.any_true() && least >= 0.0 && greatest <= 1.0).then_some((least, greatest))
+}
+
+impl Tree {
     /// The first or the last outcome whose weight is positive.
     fn outermost(&self, is_last: bool) -> usize {
         (0..self.height).rev().fold(0, |number, level| {
@@ -75,37 +137,5 @@ impl Tree {
             let mut positive = (0..8).filter(|&item| line.0[item] > 0.0);
             8 * number + if is_last { positive.next_back() } else { positive.next() }.unwrap_or(0)
         })
-    }
-}
-
-/// A whole number of the least `f64`, 2^-1074, in limbs from the lowest. Any sum of weights fits.
-struct ExactSum([u64; 35]);
-
-impl ExactSum {
-    const ZERO: Self = Self([0; 35]);
-
-    #[inline]
-    fn add(&mut self, weight: f64) {
-        let (digits, power) = split(weight);
-        let (mut limb, mut rest) = (power / 64, u128::from(digits) << (power % 64));
-        while rest > 0 {
-            rest += u128::from(self.0[limb]);
-            (self.0[limb], limb, rest) = (rest as u64, limb + 1, rest >> 64);
-        }
-    }
-
-    /// `floor(self * u)`, for `u` below 1.
-    fn times(&self, u: f64) -> Self {
-        let ((digits, power), mut carry) = (split(u), 0);
-        let product = self.0.map(|limb| {
-            carry = (carry >> 64) + u128::from(limb) * u128::from(digits);
-            carry as u64
-        });
-        let (shift, limb) =
-            (1074 - power, |limb| product.get(limb).map_or(0, |&l: &u64| u128::from(l)));
-        Self(std::array::from_fn(|place| {
-            let lowest = place + shift / 64;
-            ((limb(lowest + 1) << 64 | limb(lowest)) >> (shift % 64)) as u64
-        }))
     }
 }

@@ -1,10 +1,16 @@
 //! Outcomes that a call must not give.
 
+use std::ops::Range;
+
 use crate::build::rows::check_offsets;
 use crate::cpu::vectorised;
 use crate::error::{Error, Result};
-use crate::memory::collect;
+use crate::interrupt;
+use crate::memory::{collect, zeroed};
 use crate::output::Integer;
+
+/// The outcomes that are gone through between two looks for an interrupt.
+const STRETCH: usize = 1 << 18;
 
 /// Outcomes that draws must avoid: the same ones for every row of draws, or each row's own.
 /// Their order and repeats make no difference. The default excludes nothing.
@@ -25,8 +31,9 @@ impl Exclusions {
     /// If memory runs out. An outcome that is out of range is an error when it is used.
     pub fn new(outcomes: &[impl Integer]) -> Result<Self> {
         let mut all = Self::copy(outcomes)?;
-        all.outcomes.sort_unstable();
-        all.outcomes.dedup();
+        let len = all.outcomes.len();
+        let kept = tidy(&mut all.outcomes, 0..len, 0)?;
+        all.outcomes.truncate(kept);
         Ok(all)
     }
 
@@ -41,17 +48,10 @@ impl Exclusions {
         let (mut start, mut kept) = (0, 0);
         for offset in &mut offsets[1..] {
             let row = std::mem::replace(&mut start, *offset as usize)..start;
-            let pairs = outcomes[row.clone()].windows(2);
-            if kept == row.start && pairs.fold(true, |rises, pair| rises & (pair[0] < pair[1])) {
-                kept = row.end;
-                continue;
+            if row.start / STRETCH != row.end / STRETCH {
+                interrupt::check()?;
             }
-            outcomes[row.clone()].sort_unstable();
-            let first = kept;
-            for place in row {
-                outcomes[kept] = outcomes[place];
-                kept += usize::from(kept == first || outcomes[kept - 1] != outcomes[kept]);
-            }
+            kept = tidy(&mut outcomes, row, kept)?;
             *offset = kept as u64;
         }
         outcomes.truncate(kept);
@@ -60,11 +60,19 @@ impl Exclusions {
 
     fn copy(given: &[impl Integer]) -> Result<Self> {
         let (mut least, mut greatest) = (i64::MAX, i64::MIN);
-        let outcomes = vectorised!(_ => collect(given.iter().map(|outcome| {
-            let outcome = outcome.saturate();
-            (least, greatest) = (least.min(outcome), greatest.max(outcome));
-            outcome as u32
-        })))?;
+        let mut outcomes = zeroed(given.len())?;
+        for (outcomes, given) in outcomes.chunks_mut(STRETCH).zip(given.chunks(STRETCH)) {
+            interrupt::check()?;
+            (least, greatest) = vectorised!(_ => {
+                let (mut least, mut greatest) = (least, greatest);
+                for (outcome, given) in outcomes.iter_mut().zip(given) {
+                    let given = given.saturate();
+                    (least, greatest) = (least.min(given), greatest.max(given));
+                    *outcome = given as u32;
+                }
+                (least, greatest)
+            });
+        }
         Ok(Self {
             outcomes,
             offsets: None,
@@ -100,4 +108,48 @@ impl Exclusions {
             None => &self.outcomes,
         }
     }
+}
+
+/// Moves the outcomes of `row` down to `first`, ascending and without repeats. Returns their end.
+#[inline]
+fn tidy(outcomes: &mut [u32], row: Range<usize>, first: usize) -> Result<usize> {
+    let pairs = outcomes[row.clone()].windows(2);
+    if first == row.start && pairs.fold(true, |rises, pair| rises & (pair[0] < pair[1])) {
+        return Ok(row.end);
+    }
+    sort(&mut outcomes[row.clone()])?;
+    let (mut end, mut previous) = (first, None);
+    for place in row {
+        if place % STRETCH == 0 {
+            interrupt::check()?;
+        }
+        let outcome = outcomes[place];
+        outcomes[end] = outcome;
+        end += usize::from(previous.replace(outcome) != Some(outcome));
+    }
+    Ok(end)
+}
+
+/// `sort_unstable`, in steps that are short enough to answer an interrupt.
+fn sort(outcomes: &mut [u32]) -> Result<()> {
+    if outcomes.len() <= STRETCH {
+        outcomes.sort_unstable();
+        return Ok(());
+    }
+    let Some(bit) = outcomes.iter().fold(0, |bits, o| bits | (o ^ outcomes[0])).checked_ilog2()
+    else {
+        return Ok(());
+    };
+    // Those without the highest bit in which any differ go to the front.
+    let mut front = 0;
+    for place in 0..outcomes.len() {
+        if place % STRETCH == 0 {
+            interrupt::check()?;
+        }
+        let is_low = outcomes[place] >> bit & 1 == 0;
+        outcomes.swap(front, place);
+        front += usize::from(is_low);
+    }
+    let (low, high) = outcomes.split_at_mut(front);
+    sort(low).and_then(|()| sort(high))
 }

@@ -1,5 +1,7 @@
 //! Weights that change, and draws that are distinct or avoid some outcomes.
 
+mod census;
+mod changes;
 mod exclusions;
 mod rules;
 
@@ -10,19 +12,20 @@ use std::sync::OnceLock;
 pub use exclusions::Exclusions;
 pub use rules::{Rules, UrnDraws};
 
+use self::census::Census;
 use crate::error::{Error, Result};
-use crate::memory::{collect, zeroed};
 use crate::output::{Integer, Output};
 use crate::stream::{Source, Sources};
-use crate::tree::{Least, Tree};
+use crate::tree::{Least, Quantiles, Tree};
 use crate::weights::{self, Scale, Weight};
 use crate::{sampler, threads};
 
-/// Weights that can change between draws. A draw and a write each take O(log n).
+/// Weights that can change, come and go between draws. A draw and a change each take O(log n).
 ///
 /// Every draw keeps [`Table`](crate::Table)'s promise, measured against the weights that it can
 /// still pick from. Draws and [`total`](Self::total) depend on the present weights alone, never on
-/// the writes that led to them. An urn holds about 10 bytes an outcome.
+/// the changes that led to them. An urn holds about 10 bytes an outcome, and up to twice that once
+/// its length has changed.
 ///
 /// ```
 /// use aliastable::{Stream, Urn};
@@ -39,26 +42,26 @@ use crate::{sampler, threads};
 #[derive(Clone)]
 pub struct Urn {
     tree: Tree,
-    /// How many weights are positive.
-    positive: usize,
+    census: Census,
     /// Built when it is first asked for, and from then on kept up by every write.
     least: OnceLock<Least>,
 }
 
 impl Urn {
-    /// Copies non-negative weights, or references to them, in O(n). All may be zero.
+    /// Copies non-negative weights, or references to them, in O(n). All may be zero, and there may
+    /// be none.
     ///
     /// # Errors
     /// If a weight is negative, NaN or infinite, if their sum is past `f64::MAX`, if there are
-    /// none or more than 2^31 - 1, or if memory runs out.
+    /// more than 2^31 - 1, or if memory runs out.
     pub fn new(weights: impl IntoIterator<Item: Weight>) -> Result<Self> {
-        Self::from_slice(&weights::copy(weights)?.1)
+        Self::from_slice(&weights::copy_any(weights)?)
     }
 
     /// As [`new`](Self::new), without its temporary copy of the weights.
     pub fn from_slice(weights: &[impl Weight]) -> Result<Self> {
         Tree::new(weights, Scale::Plain).map(|tree| Self {
-            positive: tree.count_positive(),
+            census: Census::of(tree.weights()),
             least: OnceLock::new(),
             tree,
         })
@@ -67,21 +70,30 @@ impl Urn {
     /// `clone`, but running out of memory is an error.
     #[cfg(feature = "python")]
     pub(crate) fn try_clone(&self) -> Result<Self> {
-        Ok(Self { tree: self.tree.try_clone()?, positive: self.positive, least: OnceLock::new() })
+        let least = self.least.get().map(Least::try_clone).transpose()?;
+        let least = least.map_or_else(OnceLock::new, OnceLock::from);
+        Ok(Self { tree: self.tree.try_clone()?, census: self.census, least })
     }
 
-    /// The number of outcomes, which is fixed and never 0.
-    #[expect(clippy::len_without_is_empty)]
+    /// The number of outcomes.
+    #[inline]
     pub fn len(&self) -> usize {
         self.tree.len()
     }
 
+    /// Whether there are no outcomes.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
     /// The present weights.
+    #[inline]
     pub fn weights(&self) -> &[f64] {
         self.tree.weights()
     }
 
     /// The sum of the weights, in O(1).
+    #[inline]
     pub fn total(&self) -> f64 {
         self.tree.total()
     }
@@ -107,74 +119,6 @@ impl Urn {
     /// The bytes that the urn holds.
     pub fn nbytes(&self) -> usize {
         size_of::<Self>() + self.tree.heap_bytes() + self.least.get().map_or(0, Least::heap_bytes)
-    }
-
-    /// Sets one weight.
-    ///
-    /// # Errors
-    /// As [`set_many`](Self::set_many).
-    #[inline]
-    pub fn set(&mut self, outcome: usize, weight: impl Weight) -> Result<()> {
-        self.write(&[self.outcome(outcome)?], &mut [weight.to_f64()])
-    }
-
-    /// Sets the weight of each of `outcomes`, faster than one by one. Of equal ones the last wins.
-    ///
-    /// # Errors
-    /// If the lengths differ, an outcome is out of range, a weight is negative, NaN or infinite,
-    /// or the total would be past `f64::MAX`. The urn is then unchanged.
-    pub fn set_many(&mut self, outcomes: &[impl Integer], weights: &[impl Weight]) -> Result<()> {
-        if outcomes.len() != weights.len() {
-            return Err(Error::Mismatch("there must be one weight for each outcome"));
-        }
-        let mut checked = zeroed(outcomes.len())?;
-        for (checked, &outcome) in checked.iter_mut().zip(outcomes) {
-            *checked = self.outcome(outcome)?;
-        }
-        self.write(&checked, &mut collect(weights.iter().map(Weight::to_f64))?)
-    }
-
-    #[inline]
-    fn outcome(&self, outcome: impl Integer) -> Result<u32> {
-        let (outcome, len) = (outcome.saturate(), self.len());
-        let exists = (0..len as i64).contains(&outcome);
-        exists.then_some(outcome as u32).ok_or(Error::NoSuchOutcome { outcome, len })
-    }
-
-    /// The outcomes are in range, and as many as `weights`, which this overwrites.
-    #[inline]
-    pub(crate) fn write(&mut self, outcomes: &[u32], weights: &mut [f64]) -> Result<()> {
-        Scale::Plain.judge(&*weights).map_err(|error| match error {
-            Error::BadWeight { position: place, fault } => {
-                Error::BadWeight { position: outcomes[place] as usize, fault }
-            }
-            other => other,
-        })?;
-        self.swap(outcomes, weights);
-        if !self.total().is_finite() {
-            // Backwards, so that of equal outcomes the oldest weight wins.
-            for place in (0..outcomes.len()).rev() {
-                self.swap(&outcomes[place..=place], &mut weights[place..=place]);
-            }
-            return Err(Error::Overflow { row: None });
-        }
-        if let Some(least) = self.least.get_mut() {
-            least.repair(&self.tree, outcomes);
-        }
-        Ok(())
-    }
-
-    /// Exchanges the outcomes' weights with `weights`.
-    #[inline]
-    fn swap(&mut self, outcomes: &[u32], weights: &mut [f64]) {
-        let mut positive = self.positive;
-        self.tree.write(outcomes, |place, old| {
-            // Adding zero turns a negative zero into a zero.
-            let new = std::mem::replace(&mut weights[place], old) + 0.0;
-            positive = positive + usize::from(new.to_bits() != 0) - usize::from(old.to_bits() != 0);
-            new
-        });
-        self.positive = positive;
     }
 
     /// One draw, at the stream's next position.
@@ -263,7 +207,7 @@ impl Urn {
     }
 
     /// Fills `out` with the [`quantile`](Self::quantile) of each of `u`. That takes O(log n) each,
-    /// and one pass over the weights if any lies on a boundary.
+    /// and one pass over the weights if any lies on a boundary and the weights' sums are rounded.
     ///
     /// # Errors
     /// Also if the lengths differ, or `T` cannot hold `len() - 1`.
@@ -272,12 +216,23 @@ impl Urn {
         if u.len() != out.len() {
             return Err(Error::Mismatch("out must be as long as u"));
         }
-        self.check_total().and_then(|()| self.tree.quantiles(u, Output::new(out)))
+        self.quantiles(u)?.fill_from(0, Output::new(out))
+    }
+
+    pub(crate) fn quantiles<'a>(&'a self, u: &'a [f64]) -> Result<Quantiles<'a>> {
+        self.check_total().map(|()| Quantiles::new(&self.tree, self.census.grain(), u))
     }
 
     #[inline]
     fn check_total(&self) -> Result<()> {
         if self.total() > 0.0 { Ok(()) } else { Err(Error::AllZero) }
+    }
+}
+
+/// An urn with no outcomes.
+impl Default for Urn {
+    fn default() -> Self {
+        Self::from_slice(&[0u8; 0]).expect("there is memory for an empty urn")
     }
 }
 

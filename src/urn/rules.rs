@@ -65,9 +65,9 @@ impl<'a> UrnDraws<'a> {
         let wanted = if distinct { row_len } else { 1 };
         for row in 0..exclude.rows().unwrap_or(1) {
             let excluded = exclude.of_row(row);
-            if urn.positive.saturating_sub(excluded.len()) < wanted {
+            if urn.census.positive().saturating_sub(excluded.len()) < wanted {
                 let is_positive = |&&outcome: &&u32| urn.weights()[outcome as usize].to_bits() != 0;
-                let left = urn.positive - excluded.iter().filter(is_positive).count();
+                let left = urn.census.positive() - excluded.iter().filter(is_positive).count();
                 if left < wanted {
                     return Err(Error::TooFew { row: exclude.rows().map(|_| row), wanted, left });
                 }

@@ -39,10 +39,16 @@ impl<W: Weight> Weight for &W {
 /// writes to the caller's slice cannot make two passes disagree.
 #[inline(always)]
 pub fn copy(weights: impl IntoIterator<Item: Weight>) -> Result<(Grid, Vec<f64>)> {
+    let copy = copy_any(weights)?;
+    Ok((Grid::new(copy.len())?, copy))
+}
+
+/// The same for weights that may be none. Of too many, it copies only enough to show that.
+#[inline(always)]
+pub fn copy_any(weights: impl IntoIterator<Item: Weight>) -> Result<Vec<f64>> {
     let weights = weights.into_iter();
     Grid::new(weights.size_hint().0.max(1))?;
-    let copy = collect(weights.take(MOST_OUTCOMES + 1).map(Weight::to_f64))?;
-    Ok((Grid::new(copy.len())?, copy))
+    collect(weights.take(MOST_OUTCOMES + 1).map(Weight::to_f64))
 }
 
 /// Whether numbers are weights, or their natural logarithms.
