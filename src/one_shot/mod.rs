@@ -1,11 +1,15 @@
 //! Weights that are used once: a few draws from each row of a batch.
 
 mod narrow;
+mod quick;
+mod rough;
+mod row;
 mod survey;
 mod tiers;
 
 use std::num::NonZero;
 
+use self::row::Row;
 use crate::error::{Error, Result};
 use crate::grid::Grid;
 use crate::output::{Integer, Output, Range};
@@ -57,13 +61,40 @@ impl<'a, W: Weight> OneShot<'a, W> {
         }
     }
 
-    /// One draw from the only row.
+    /// One draw from the only row. It nearly never allocates.
     ///
     /// # Errors
     /// As [`fill`](Self::fill).
+    #[inline]
     pub fn draw(&self, stream: &mut impl Source) -> Result<usize> {
-        let mut draw = [0];
-        self.fill(stream, &mut draw).map(|()| draw[0])
+        // The position is taken only once the weights have been judged.
+        let (mut stream, mut reserved) = (Some(stream), None);
+        let draw = self.draw_with(|number| {
+            if let Some(stream) = stream.take() {
+                reserved = Some(stream.reserve(1).map(|(at, _)| at));
+            }
+            if let Some(Ok(at)) = &reserved { at.key.further(at.position, number) } else { 0 }
+        });
+        reserved.transpose().and(draw)
+    }
+
+    /// One draw from the only row with any `rand` generator, as accurate as one from a stream.
+    ///
+    /// # Errors
+    /// As [`fill`](Self::fill), which leave `rng` untouched.
+    #[inline]
+    pub fn draw_rng(&self, rng: &mut (impl rand::Rng + ?Sized)) -> Result<usize> {
+        self.draw_with(|_| u128::from(rng.next_u64()) << 64 | u128::from(rng.next_u64()))
+    }
+
+    /// One draw from the numbered blocks that `further` gives, once the weights have been judged.
+    #[inline]
+    pub(crate) fn draw_with(&self, further: impl FnMut(u64) -> u128) -> Result<usize> {
+        if self.weights.len() != self.width {
+            return Err(Error::Mismatch("out must hold as many draws for each row"));
+        }
+        let row = Row::new(self.weights, self.scale);
+        quick::draw(&row, further, || self.checked_tree(0, 1)).map(|index| index as usize)
     }
 
     /// Fills `out` with as many independent draws from each row in turn, on this thread.
@@ -120,7 +151,7 @@ impl<'a, W: Weight> OneShot<'a, W> {
     ) -> Result<OneShotDraws<'a, W>> {
         let distinct = distinct.filter(|&run_len| run_len > 1 && each > 0);
         let wanted = distinct.unwrap_or(each.min(1));
-        let only_tree = match self.weights.len() == self.width {
+        let only_tree = match self.weights.len() == self.width && each > 1 {
             true => Some(self.checked_tree(0, wanted)?),
             false => self.survey(wanted, limit).map(|()| None)?,
         };
@@ -148,6 +179,18 @@ impl<W: Weight> Sampler for OneShotDraws<'_, W> {
 
     fn fill_at(&self, at: Cursor, out: Output) -> Result<()> {
         let (width, count) = (self.batch.width, out.len());
+        let by_sums = |row: usize, at: Cursor, mut out: Output| {
+            let further = |number| at.key.further(at.position, number);
+            let numbers = Row::new(self.batch.row(row), self.batch.scale);
+            let draw = quick::draw(&numbers, further, || self.batch.checked_tree(row, 1));
+            draw.map(|draw| out.set(0, draw))
+        };
+        if self.each == 1 && width <= narrow::WIDEST && count > 2 {
+            return self.batch.fill_side_by_side(at, out, by_sums);
+        } else if self.each == 1 {
+            let mut rows = (at.done..).zip(out.pieces(1));
+            return rows.try_for_each(|(row, (done, out))| by_sums(row, at.skip(done), out));
+        }
         let dealer = &mut Dealer::new(width, self.distinct, count)?;
         if let Some(tree) = &self.only_tree {
             return self.fill_row(0, tree, dealer, at, out);
@@ -157,9 +200,6 @@ impl<W: Weight> Sampler for OneShotDraws<'_, W> {
             self.batch.load(row, &mut tree)?;
             self.fill_row(row, &tree, dealer, at, out)
         };
-        if width <= narrow::WIDEST && self.each == 1 {
-            return self.batch.fill_side_by_side(at, out, general);
-        }
         let mut rows = (first_row..).zip(out.pieces(self.each));
         rows.try_for_each(|(row, (done, out))| general(row, at.skip(done), out))
     }

@@ -5,15 +5,18 @@
 
 use std::f64::consts::LOG2_E;
 
-use fearless_simd::{f64x8, prelude::*, u64x8};
+use fearless_simd::{f32x16, f64x8, prelude::*, u64x8};
 
 use super::line::{padded, widen};
 use super::{Scale, Weight};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// A finite logarithm further than this below the greatest counts as this far below. Its share is
 /// negligible either way, and it stays positive: still an edge, and still there to be drawn.
 pub const DEPTH: f64 = 700.0;
+
+/// Two passes over borrowed weights disagree.
+pub const REWRITTEN: Error = Error::Mismatch("the weights changed while they were being read");
 
 /// Adding this leaves a small number, rounded, in the low bits.
 const SHIFTER: f64 = (3u64 << 51) as f64;
@@ -57,7 +60,7 @@ impl<S: Simd> Exponential<S> {
     /// With `x = k ln 2 + r`, a weight is `2^k` times twelve terms of Taylor's series for `e^r`.
     /// Each step waits for the one before, so several vectors take each step together.
     #[inline(always)]
-    fn apply_together<const N: usize>(self, logs: &mut [[f64; 8]; N]) {
+    pub fn apply_together<const N: usize>(self, logs: &mut [[f64; 8]; N]) {
         let simd = self.offset.token();
         let zeros = f64x8::splat(simd, 0.0);
         let (mut power, mut r, mut square) = ([zeros; N], [zeros; N], [zeros; N]);
@@ -87,20 +90,61 @@ impl<S: Simd> Exponential<S> {
     }
 }
 
+/// Whether weights are `f32`, of which a vector holds twice as many. Only speed depends on it.
+#[inline(always)]
+pub fn is_f32<W>() -> bool {
+    std::any::type_name::<W>() == "f32"
+}
+
+/// Sixteen weights for which [`is_f32`] holds.
+#[inline(always)]
+pub fn singles<S: Simd>(simd: S, weights: &[impl Weight; 16]) -> f32x16<S> {
+    f32x16::from_fn(
+        simd,
+        #[inline(always)]
+        |lane| weights[lane].to_f64() as f32,
+    )
+}
+
+/// The greatest of `logs`, or NaN if one is not allowed.
+#[inline(always)]
+pub fn greatest<S: Simd, W: Weight>(simd: S, mut logs: &[W]) -> f64 {
+    let (mut greatest, mut are_allowed) = (f64::NEG_INFINITY, true);
+    if is_f32::<W>() && logs.len() >= 32 {
+        let pairs = logs.as_chunks::<16>().0.as_chunks::<2>().0;
+        let mut tops = [f32x16::splat(simd, f32::NEG_INFINITY); 2];
+        let mut are_finite = tops[0].simd_lt(f32::INFINITY);
+        for pair in pairs {
+            for (top, sixteen) in tops.iter_mut().zip(pair) {
+                let sixteen = singles(simd, sixteen);
+                (*top, are_finite) =
+                    (top.max(sixteen), are_finite & sixteen.simd_lt(f32::INFINITY));
+            }
+        }
+        (greatest, are_allowed) = (tops[0].max(tops[1]).reduce_max().into(), are_finite.all_true());
+        logs = &logs[32 * pairs.len()..];
+    }
+    if !logs.is_empty() {
+        let (eights, rest) = logs.as_chunks::<8>();
+        let mut top = padded(simd, rest, rest.len(), greatest);
+        let mut are_finite = top.simd_lt(f64::INFINITY);
+        for eight in eights {
+            let eight = widen(simd, eight);
+            (top, are_finite) = (top.max(eight), are_finite & eight.simd_lt(f64::INFINITY));
+        }
+        (greatest, are_allowed) = (top.reduce_max(), are_allowed & are_finite.all_true());
+    }
+    if are_allowed { greatest } else { f64::NAN }
+}
+
 /// The exponential for one distribution's `logs`, if they are all allowed.
 #[inline(always)]
 pub fn exponential_for<S: Simd>(simd: S, logs: &[impl Weight]) -> Result<Exponential<S>> {
-    let (eights, rest) = logs.as_chunks::<8>();
-    let mut greatest = padded(simd, rest, rest.len(), f64::NEG_INFINITY);
-    let mut are_allowed = greatest.simd_lt(f64::INFINITY);
-    for eight in eights {
-        let eight = widen(simd, eight);
-        (greatest, are_allowed) = (greatest.max(eight), are_allowed & eight.simd_lt(f64::INFINITY));
+    let greatest = greatest(simd, logs);
+    if greatest.is_nan() {
+        return Scale::Log.judge(logs).and(Err(REWRITTEN));
     }
-    if !are_allowed.all_true() {
-        Scale::Log.judge(logs)?;
-    }
-    Ok(Exponential::new(f64x8::splat(simd, greatest.reduce_max())))
+    Ok(Exponential::new(f64x8::splat(simd, greatest)))
 }
 
 /// Replaces logarithms by their weights.

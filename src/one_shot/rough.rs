@@ -1,0 +1,150 @@
+//! Sums of exponentials in `f32`: several times as fast as in `f64`, and within a known [`ERROR`].
+//!
+//! With a temperature T and a step `L = T ln 2`, a logit is `x = k L + r`, and its weight is
+//! `2^k e^(r / T)`. The error of a sum, relative and in units of `u = 2^-24`, is at most:
+//!
+//! | Source | Why | Bound |
+//! | --- | --- | --- |
+//! | `x / T` in `f64` | It is below 2^20, so the true weight is off by 2^-33 | 0.01 |
+//! | The offset | It is 0, or within a factor of 2 of each x that counts, and so exact | 0 |
+//! | `k L` | `k` has 9 bits and L's first part 15, so that product and its subtraction are exact. The second part's product is below `L / 32`, and rounded twice. | 0.05 |
+//! | `s = r / T` | `s` is within 0.3467 of 0, and `r`, `1 / T` and their product are each rounded | 1.05 |
+//! | The series | It ends before `s^7 / 7!`, and `e^s` is at least 0.707 | 2.9 |
+//! | Its last step, `1 + s p` | The sum is rounded (1), and unless it is fused so is `s p`, at most 0.415 of the sum (0.42) | 1.42 |
+//! | The steps before it | `p = 1 + s q` is off by 1 + 0.19 + 0.19 * 1.3 in the same way, and weighs 0.415 | 0.6 |
+//! | Adding four vectors | Two roundings; from there on the sum is in `f64` | 2 |
+//! | In all | | 8.03 |
+//!
+//! Logits more than [`REACH`] below the greatest count as nothing. Together they hold less than
+//! 2^-55 of the total.
+
+use std::f64::consts::LN_2;
+
+use fearless_simd::{f32x16, f64x8, prelude::*};
+
+use super::row::{Row, Weigher};
+use crate::weights::Weight;
+use crate::weights::logs::{is_f32, singles};
+
+/// The table's bound, with room for the products of its errors.
+pub const ERROR: f64 = 9.0 / (1 << 24) as f64;
+
+/// The numbers that are weighed together, in four vectors.
+pub const TOGETHER: usize = 64;
+
+/// In a shorter row the preparation takes longer than it saves.
+const SHORTEST: usize = 4 * TOGETHER;
+
+/// In a longer one, most draws would be near-ties.
+const LONGEST: usize = 1 << 22;
+
+const REACH: f64 = 54.0;
+
+/// Adding this leaves a small number, rounded, in the low bits.
+const SHIFTER: f32 = (3 << 22) as f32;
+
+#[derive(Clone, Copy)]
+pub struct Rough {
+    /// The range of the logits that count.
+    least: f32,
+    greatest: f32,
+    offset: f32,
+    /// L in two parts, and its reciprocal.
+    step: [f32; 2],
+    per_step: f32,
+    per_temperature: f32,
+    /// [`SHIFTER`], and what makes the low bits the exponent of a weight.
+    shifter: f32,
+    /// What brings a sum to the weigher's scale.
+    factor: f64,
+}
+
+impl Rough {
+    /// A stand-in for `weigher` on this row, if the bound holds for it.
+    #[inline(always)]
+    pub fn new<S: Simd, W>(row: &Row<W>, weigher: &Weigher<S>) -> Option<Self> {
+        let Weigher { simd, temperature, floor, greatest, .. } = *weigher;
+        if !(is_f32::<W>()
+            && row.scale.is_log()
+            && (SHORTEST..=LONGEST).contains(&row.numbers.len()))
+        {
+            return None;
+        }
+        let top = greatest / temperature;
+        if !((1e-6..1e6).contains(&temperature) && top.abs() < 1e6) {
+            return None;
+        }
+        let step = temperature * LN_2;
+        let first_part = f32::from_bits((step as f32).to_bits() & !0x1ff);
+        // The weigher's scale is the power of two that is nearest to the greatest weight.
+        let (offset, power, factor) = match top.abs() < 128.0 {
+            true => (0.0, (top * std::f64::consts::LOG2_E).round_ties_even(), 1.0),
+            false => (greatest, 0.0, weigher.weigh([f64x8::splat(simd, greatest)])[0][0]),
+        };
+        Some(Self {
+            least: rounded_up(floor.max(greatest - REACH * temperature)),
+            greatest: greatest as f32,
+            offset: offset as f32,
+            step: [first_part, (step - f64::from(first_part)) as f32],
+            per_step: step.recip() as f32,
+            per_temperature: temperature.recip() as f32,
+            shifter: SHIFTER + (127.0 - power) as f32,
+            factor,
+        })
+    }
+
+    /// As [`Weigher::sum`], but still in lanes.
+    #[inline(always)]
+    pub fn sum<S: Simd, const SPLIT: bool>(
+        &self,
+        simd: S,
+        chunks: &[[impl Weight; TOGETHER]],
+        pivot: f64,
+    ) -> [f64x8<S>; 2] {
+        let (zeros, pivot) = (f32x16::splat(simd, 0.0), rounded_up(pivot));
+        let ([mut whole, mut upper], mut are_allowed) =
+            ([f64x8::splat(simd, 0.0); 2], zeros.simd_eq(0.0));
+        for chunk in chunks {
+            let (mut weights, mut uppers) = ([zeros; 4], [zeros; 4]);
+            for (place, sixteen) in chunk.as_chunks().0.iter().enumerate() {
+                let logits = singles(simd, sixteen);
+                are_allowed &= logits.simd_le(self.greatest);
+                weights[place] = self.weigh(logits);
+                uppers[place] = logits.simd_ge(pivot).select(weights[place], zeros);
+            }
+            whole += add_up(weights);
+            if SPLIT {
+                upper += add_up(uppers);
+            }
+        }
+        let factor = if are_allowed.all_true() { self.factor } else { f64::NAN };
+        [whole * factor, upper * factor]
+    }
+
+    #[inline(always)]
+    fn weigh<S: Simd>(&self, logits: f32x16<S>) -> f32x16<S> {
+        let (simd, x) = (logits.token(), logits - self.offset);
+        let power = x.mul_add(self.per_step, self.shifter);
+        let k = power - self.shifter;
+        let s = k.mul_add(-self.step[1], k.mul_add(-self.step[0], x)) * self.per_temperature;
+        let mut series = f32x16::splat(simd, 1.0 / 720.0);
+        for factorial in [120.0, 24.0, 6.0, 2.0, 1.0, 1.0] {
+            series = series.mul_add(s, 1.0 / factorial);
+        }
+        let weights = series * f32x16::from_bits(power.to_bits() << 23);
+        logits.simd_ge(self.least).select(weights, f32x16::splat(simd, 0.0))
+    }
+}
+
+#[inline(always)]
+fn add_up<S: Simd>([a, b, c, d]: [f32x16<S>; 4]) -> f64x8<S> {
+    let (low, high) = ((a + b) + (c + d)).widen();
+    low + high
+}
+
+/// The least `f32` that is not below `number`.
+#[inline(always)]
+pub fn rounded_up(number: f64) -> f32 {
+    let nearest = number as f32;
+    if f64::from(nearest) < number { nearest.next_up() } else { nearest }
+}
