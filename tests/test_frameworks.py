@@ -1,4 +1,4 @@
-"""WeightedSampler under plain DDP, Lightning and Accelerate. The cases are in on_ranks.py."""
+"""WeightedSampler under plain DDP and the training frameworks. The cases are in on_ranks.py."""
 
 import os
 import subprocess

@@ -346,7 +346,7 @@ def test_changes_that_would_be_ignored_raise():
         with pytest.raises(ValueError, match="read-only"):
             each.weights *= 2
         assert each.weights.tolist() == [1, 1, 1]
-    for name in ("replacement", "generator"):
+    for name in ("replacement", "generator", "seed", "rank", "num_replicas", "shuffle"):
         with pytest.raises(AttributeError, match=name):
             setattr(one, name, None)
 
@@ -429,3 +429,62 @@ def test_samplers_pickled_by_version_1_go_on_as_they_would_have():
     for one, state, next_passes in pickle.loads(stored):
         assert state.items() <= one.state_dict().items()
         assert [list(one), list(one)] == next_passes
+
+
+def test_samplers_and_states_stored_by_0_2_go_on_as_they_would_have():
+    stored = (Path(__file__).parent / "data" / "sampler-0.2.0.pickle").read_bytes()
+    cases = pickle.loads(stored)
+    assert len(cases) == 20  # Five stages, with and without replacement, on one rank and on two.
+    for case in cases:
+        old = case["sampler"]
+        for one in (pickle.loads(pickle.dumps(old)), old):
+            assert one.state_dict() == case["state"]
+            assert [list(one), list(one)] == case["next_passes"]
+        resumed = WeightedSampler(**case["arguments"], seed=0)
+        resumed.load_state_dict(case["state"])
+        assert [list(resumed), list(resumed)] == case["resumed_passes"]
+
+
+@pytest.mark.parametrize("replacement", [True, False])
+@pytest.mark.parametrize("ranks", [{}, {"rank": 1, "world_size": 2}])
+def test_torch_loads_a_sampler_once_its_class_is_allowed(replacement, ranks):
+    one = sampler(replacement=replacement, **ranks)
+    list(islice(one, 7))
+    assert re.findall(rb"aliastable.*", pickle.dumps(one, 0)) == [b"aliastable.torch"]
+    generator_state = torch.get_rng_state()
+    with torch.serialization.safe_globals([WeightedSampler]):
+        twin = through_a_file({"sampler": one})["sampler"]
+    assert torch.get_rng_state().equal(generator_state)
+    assert twin.state_dict() == one.state_dict()
+    assert twin.weights.tolist() == WEIGHTS.tolist()
+    assert list(twin) == list(one)
+
+
+class Named(WeightedSampler):
+    def __init__(self, name):
+        super().__init__(WEIGHTS, 50, seed=1, rank=0, world_size=2)
+        self.name = name
+
+
+def test_a_subclass_pickles():
+    twin = pickle.loads(pickle.dumps(Named("train")))
+    assert (type(twin), twin.name, list(twin)) == (Named, "train", list(Named("")))
+
+
+def test_assigning_the_epoch_sets_it():
+    one = sampler()
+    one.epoch = 2
+    assert (list(one), one.epoch) == (epochs(50)[2], 2)
+
+
+@pytest.mark.filterwarnings("ignore:.*set_vital.*")
+def test_torchs_batch_sampler_resumes_after_its_loop():
+    def loader():
+        batches = BatchSampler(sampler(), 4, drop_last=False)
+        return StatefulDataLoader(range(100), batch_sampler=batches, num_workers=1)
+
+    before, after = loader(), loader()
+    items(before)
+    after.load_state_dict(before.state_dict())
+    after.batch_sampler.sampler.set_epoch(1)
+    assert items(after) == epochs(50)[1]
