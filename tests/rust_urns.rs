@@ -53,6 +53,27 @@ fn after_any_history_an_urn_is_like_a_fresh_one() {
 }
 
 #[test]
+fn pushes_are_summed_for_whoever_reads_first() {
+    let weights: Vec<f64> = (1..5000).map(|i| 1.0 / f64::from(i)).collect();
+    for (first, len) in
+        (0..70).chain([511, 512, 4000]).flat_map(|n| [1, 2, 600].map(|k| (n, n + k)))
+    {
+        let mut urn = Urn::new(&weights[..first]).unwrap();
+        for (outcome, weight) in (first..).zip(&weights[first..len]) {
+            assert_eq!((urn.push(weight), urn.len()), (Ok(outcome), outcome + 1));
+        }
+        let fresh = Urn::new(&weights[..len]).unwrap();
+        std::thread::scope(|scope| {
+            scope.spawn(|| assert_eq!(urn.clone().total(), fresh.total()));
+            assert_eq!(behaviour(&urn), behaviour(&fresh));
+        });
+    }
+    let mut urn = Urn::default();
+    let pushes = [(); 6].map(|()| urn.push(f64::MAX / 4.5).is_ok());
+    assert_eq!((pushes, urn.len()), ([true, true, true, true, false, false], 4));
+}
+
+#[test]
 fn spare_room_changes_no_draw_that_is_settled_exactly() {
     /// Gives the same word each time.
     struct Constant(u64);

@@ -75,7 +75,12 @@ mod tests {
     fn trees() -> impl Iterator<Item = Tree> {
         let scales = [(1.0, 0), (1e300, 600), (1e300, 20), (1e-290, 30), (1e-320, 2)];
         [1, 7, 8, 9, 64, 65, 513, 4097].into_iter().flat_map(move |len| {
-            scales.map(|(top, orders)| Tree::new(&spread(len, top, orders), Scale::Plain).unwrap())
+            scales.map(|(top, orders)| {
+                let mut tree = Tree::new(&spread(len, top, orders), Scale::Plain).unwrap();
+                // A single write rounds its lines' starts in a way of its own.
+                (0..len as u32 / 2).for_each(|outcome| tree.write(&[outcome], |_, same| same));
+                tree
+            })
         })
     }
 
@@ -132,6 +137,9 @@ mod tests {
                             ([uniform(&bits.to_le_bytes()) * tree.total], [0]);
                         vectorised!(simd => tree.locate(simd, &mut target, &mut quick));
                         assert!(quick[0] == UNSURE || Some(quick[0]) == exactly(&tree, bits));
+                        let target = uniform(&bits.to_le_bytes()) * tree.total;
+                        let alone = vectorised!(simd => tree.locate_one(simd, target));
+                        assert!(alone.is_none() || alone == exactly(&tree, bits));
                         *if quick[0] == UNSURE { &mut abstentions } else { &mut answers } += 1;
                     }
                 }

@@ -3,7 +3,7 @@
 use fearless_simd::{f64x8, prelude::*, u64x8};
 
 use super::{Tree, starts_in};
-use crate::cpu::prefetch;
+use crate::cpu::{prefetch, vectorised};
 use crate::stream::Block;
 use crate::weights::line::{Line, ends, transpose};
 
@@ -16,6 +16,9 @@ pub const MARGIN: f64 = 1.0 / (1u64 << 44) as f64;
 
 /// A level of so many lines is likely to be in a nearby cache.
 const CACHED_LINES: usize = 1 << 12;
+
+/// From so many outcomes on, guessing a draw's lines takes less time than waiting for them.
+const UNCACHED_LEN: usize = 1 << 18;
 
 /// The leading 52 bits of a block, as a number in [0, 1).
 #[inline(always)]
@@ -47,12 +50,11 @@ pub fn pick_eight<S: Simd>(ends: &[Line], targets: f64x8<S>, totals: f64x8<S>) -
 
 /// The same for one draw, with its items in the lanes.
 #[inline(always)]
-fn pick_one<S: Simd>(ends: f64x8<S>, target: f64, totals: f64x8<S>) -> u32 {
-    let (low, high) = (-margin(totals) + target, margin(totals) + target);
-    let (surely_passed, maybe_passed) =
-        (ends.simd_le(low).to_bitmask(), ends.simd_le(high).to_bitmask());
-    let is_sure = (surely_passed == maybe_passed) & (maybe_passed != 0xff) & (low[0] >= 0.0);
-    if is_sure { surely_passed.count_ones() } else { UNSURE }
+fn pick_one<S: Simd>(items: f64x8<S>, target: f64, total: f64) -> Option<u32> {
+    let (ends, margin) = (ends(items), margin(f64x8::splat(items.token(), total)));
+    let passed = ends.simd_le(target).to_bitmask().count_ones();
+    let is_near = (ends - target).abs().simd_le(margin).any_true();
+    (passed < 8 && target >= margin[0] && !is_near).then_some(passed)
 }
 
 impl Tree {
@@ -76,13 +78,14 @@ impl Tree {
         let (mut level, mut number, mut passed) = (self.height - 1, 0, 0.0);
         while level > 0 {
             let starts = &self.lines[self.starts_of(level)];
-            let (low, high) =
-                (descend(simd, starts, least, number), descend(simd, starts, greatest, number));
-            if low.1 != high.1 {
+            let line = line_or_padding(starts, number);
+            let item = item_in(simd, line, least);
+            if item != item_in(simd, line, greatest) {
                 break;
             }
-            passed += line_or_padding(starts, number).0[low.1 as usize % 8];
-            (least, greatest, level, number) = (low.0, high.0, level - 1, low.1);
+            let start = line.0[item];
+            (least, greatest, passed) = (least - start, greatest - start, passed + start);
+            (level, number) = (level - 1, 8 * number + item as u32);
         }
         targets.iter_mut().for_each(|target| *target -= passed);
         self.locate_from(simd, (level, number), targets, outcomes);
@@ -103,7 +106,8 @@ impl Tree {
         for level in (1..=top).rev() {
             let (starts, next) = (&lines[self.starts_of(level)], self.read_by_draws(level - 1));
             for (target, number) in targets.iter_mut().zip(&mut *outcomes) {
-                (*target, *number) = descend(simd, starts, *target, *number);
+                let item = descend(simd, line_or_padding(starts, *number), target);
+                *number = 8 * *number + item as u32;
                 prefetch(lines, next + *number as usize);
             }
         }
@@ -126,38 +130,61 @@ impl Tree {
             }
         }
         for (&target, number) in last_targets.iter().zip(last_numbers) {
-            let ends = ends(line_or_padding(leaves, *number).load(simd));
-            *number = (8 * *number) | pick_one(ends, target, totals);
+            let item = pick_one(line_or_padding(leaves, *number).load(simd), target, self.total);
+            *number = (8 * *number) | item.unwrap_or(UNSURE);
         }
     }
 
-    /// The same for one target, which has no others to overlap with. So it fetches ahead: every
-    /// line that it may need next, and what a write to its outcome would read.
+    /// The same for one target, which has no others to overlap with.
     #[inline(always)]
-    pub fn locate_one<S: Simd>(&self, simd: S, mut target: f64) -> u32 {
-        let (lines, mut number) = (&*self.lines, 0);
-        for level in (1..self.height).rev() {
-            if self.level(level - 1).len() > CACHED_LINES {
-                let below = self.read_by_draws(level - 1) + 8 * number as usize;
-                (below..below + 8).for_each(|line| prefetch(lines, line));
-                prefetch(lines, self.level(level).start + number as usize);
+    pub fn locate_one<S: Simd>(&self, simd: S, mut target: f64) -> Option<u32> {
+        let number = self.line_for(simd, 0, &mut target)?;
+        let leaf = self.lines[self.level(0)].get(number)?.load(simd);
+        pick_one(leaf, target, self.total).map(|item| 8 * number as u32 + item)
+    }
+
+    /// Starts loading the lowest lines that a later draw with these `bits` will need, unless writes
+    /// move its target far. It reads only the upper levels, so it waits for no memory.
+    #[inline]
+    pub fn foresee(&self, bits: impl FnOnce() -> u128) {
+        if self.len > UNCACHED_LEN {
+            let mut target = uniform(&bits().to_le_bytes()) * self.total;
+            if let Some(number) = vectorised!(simd => self.line_for(simd, 1, &mut target)) {
+                self.fetch_below(1, number);
             }
-            (target, number) = descend(simd, &lines[self.starts_of(level)], target, number);
         }
-        let ends = ends(line_or_padding(&lines[self.level(0)], number).load(simd));
-        (8 * number) | pick_one(ends, target, f64x8::splat(simd, self.total))
+    }
+
+    /// The number of the line of level `lowest` that holds `target`, which becomes the target
+    /// within that line. `None` if rounding leads past the end.
+    #[inline(always)]
+    fn line_for<S: Simd>(&self, simd: S, lowest: usize, target: &mut f64) -> Option<usize> {
+        let (starts, mut number) = (&self.lines[self.gap..], 0);
+        for level in (lowest + 1..self.height).rev() {
+            if self.len >> (3 * level) > CACHED_LINES {
+                self.fetch_below(level, number);
+            }
+            let line = starts.get(self.bounds[level] as usize + number)?;
+            number = 8 * number + descend(simd, line, target);
+        }
+        Some(number)
+    }
+
+    /// Starts loading every line that a draw may need after this one, and what a write would read.
+    #[inline(always)]
+    fn fetch_below(&self, level: usize, number: usize) {
+        let (lines, below) = (&*self.lines, self.read_by_draws(level - 1) + 8 * number);
+        (0..8).for_each(|item| prefetch(lines, below + item));
+        prefetch(lines, self.level(level).start + number);
+        prefetch(lines, self.starts_of(level).start + number);
     }
 
     /// An outcome that holds `target`, or would if rounding had not moved its ends.
     #[inline(always)]
     pub fn locate_roughly<S: Simd>(&self, simd: S, mut target: f64) -> usize {
-        let mut number = 0;
-        for level in (1..self.height).rev() {
-            (target, number) = descend(simd, &self.lines[self.starts_of(level)], target, number);
-        }
-        let starts = starts_in(line_or_padding(&self.lines[self.level(0)], number).load(simd));
-        let item = descend(simd, &[starts], target, 0).1;
-        (8 * number as usize + item as usize).min(self.len - 1)
+        let Some(number) = self.line_for(simd, 0, &mut target) else { return self.len - 1 };
+        let Some(leaf) = self.lines[self.level(0)].get(number) else { return self.len - 1 };
+        (8 * number + item_in(simd, &starts_in(leaf.load(simd)), target)).min(self.len - 1)
     }
 
     /// Where the lines that a draw reads of this level begin.
@@ -167,13 +194,18 @@ impl Tree {
     }
 }
 
-/// From line `number` of a level's `starts` into the item that holds `target`. Returns the target
-/// within that item, and the number of the item's line in the level below.
+/// Which of the items with these `starts` holds `target`.
 #[inline(always)]
-fn descend<S: Simd>(simd: S, starts: &[Line], target: f64, number: u32) -> (f64, u32) {
-    let line = line_or_padding(starts, number);
-    let item = (line.load(simd).simd_le(target).to_bitmask() >> 1).count_ones();
-    (target - line.0[item as usize % 8], 8 * number + item)
+fn item_in<S: Simd>(simd: S, starts: &Line, target: f64) -> usize {
+    (starts.load(simd).simd_le(target).to_bitmask() | 1).count_ones() as usize - 1
+}
+
+/// The same, and `target` becomes the target within that item.
+#[inline(always)]
+fn descend<S: Simd>(simd: S, starts: &Line, target: &mut f64) -> usize {
+    let item = item_in(simd, starts, *target);
+    *target -= starts.0[item];
+    item
 }
 
 /// Rounding can lead a target past the last line, but only one that is inside the margin.

@@ -9,6 +9,7 @@
 
 mod dealer;
 mod exact;
+mod lazy;
 mod least;
 mod lines;
 mod locate;
@@ -25,6 +26,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::{f64x8, prelude::*};
 
 pub use dealer::Dealer;
+pub use lazy::LazyTree;
 pub use least::Least;
 pub use locate::{UNSURE, pick_eight, uniform};
 pub use quantile::Quantiles;
@@ -122,7 +124,7 @@ impl Tree {
     ) -> Result<()> {
         self.lines.grow_to(self.bounds[self.levels] as usize + self.gap);
         fill(&mut cast_slice_mut(&mut self.lines)[..self.len])?;
-        self.sum_levels(simd, 1);
+        self.sum_levels(simd, 1, 0..self.len);
         if self.total.is_finite() {
             return Ok(());
         }
@@ -152,16 +154,17 @@ impl Tree {
         size_of_val(&self.lines[..])
     }
 
-    /// Recomputes the whole of every level from `first` up.
+    /// Recomputes the sums above `outcomes`, in every level from `first` up.
     #[inline(always)]
-    fn sum_levels<S: Simd>(&mut self, simd: S, first: usize) {
+    fn sum_levels<S: Simd>(&mut self, simd: S, first: usize, outcomes: Range<usize>) {
         for level in first..self.levels {
             let (below, here, gap) = (self.level(level - 1), self.level(level), self.gap);
+            let line_of = |outcome: usize| outcome >> (3 * level) >> 3;
             let (lower, upper) = self.lines.split_at_mut(here.start);
-            let (sums, starts) = upper.split_at_mut(gap);
-            for ((eight, sum), start) in lower[below].as_chunks().0.iter().zip(sums).zip(starts) {
-                let sums = line::sums(simd, eight);
-                (*sum, *start) = (Line(sums.to_array()), starts_in(sums));
+            let (eights, (sums, starts)) = (lower[below].as_chunks().0, upper.split_at_mut(gap));
+            for number in line_of(outcomes.start)..line_of(outcomes.end.saturating_sub(1)) + 1 {
+                let new = line::sums(simd, &eights[number]);
+                (sums[number], starts[number]) = (Line(new.to_array()), starts_in(new));
             }
         }
         self.total = self.lines[self.level(self.levels - 1).start].sum();

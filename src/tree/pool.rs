@@ -17,8 +17,11 @@ pub const BATCH: usize = 256;
 /// In place of an outcome: the candidate's ticket fell in spare room.
 pub const NOTHING: u32 = UNSURE;
 
-/// Copying so many weights takes as long as one removal or draw by way of patches.
-const PATCH_COST: usize = 512;
+/// Copying so many weights of a tree takes as long as one removal or draw by way of patches. A copy
+/// of a long tree gets new pages from the system, and misses the cache.
+fn patch_cost(len: usize) -> usize {
+    if len > 1 << 21 { 192 } else { 512 }
+}
 
 /// What draws come from. Much removal copies the tree, and a little only patches some lines.
 pub struct Pool<'a> {
@@ -35,13 +38,12 @@ impl Tree {
     pub fn draw(&self, mut further: impl FnMut(u64) -> u128) -> u32 {
         let first = further(0);
         let target = uniform(&first.to_le_bytes()) * self.total;
-        match vectorised!(simd => self.locate_one(simd, target)) {
-            UNSURE => once(first)
+        vectorised!(simd => self.locate_one(simd, target)).unwrap_or_else(|| {
+            once(first)
                 .chain((1..).map(further))
                 .find_map(|bits| Pool::new(self).draw_exactly(bits))
-                .expect("the candidates are endless"),
-            outcome => outcome,
-        }
+                .expect("the candidates are endless")
+        })
     }
 }
 
@@ -81,7 +83,8 @@ impl<'a> Pool<'a> {
         later: usize,
         spare: &mut Option<Tree>,
     ) -> Result<()> {
-        let is_much = outcomes.len().saturating_add(later) >= self.tree.len / PATCH_COST;
+        let is_much =
+            outcomes.len().saturating_add(later) >= self.tree.len / patch_cost(self.tree.len);
         if let (Cow::Borrowed(tree), [_, ..]) = (&self.tree, outcomes)
             && is_much
             && self.patches.is_empty()

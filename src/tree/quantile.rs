@@ -6,7 +6,6 @@
 use fearless_simd::{f64x8, prelude::*};
 use once_cell::race::OnceBox;
 
-use super::exact::split;
 use super::locate::MARGIN;
 use super::pool::BATCH;
 use super::sums::{ExactStarts, leading_digit};
@@ -35,38 +34,56 @@ pub struct Quantiles<'a> {
 impl<'a> Quantiles<'a> {
     /// The tree's total is positive, and every power of two up to `grain` divides every weight.
     pub fn new(tree: &'a Tree, grain: f64, shares: &'a [f64]) -> Self {
-        let unit = leading_digit(tree.total) / (1u64 << 51) as f64;
-        let unit = (TINY..=grain).contains(&unit).then_some(unit);
+        let is_exact = |&unit: &f64| unit >= TINY && tree.total / unit < (1u64 << 52) as f64;
+        let unit = Some(leading_digit(grain)).filter(is_exact);
         Self { tree, shares, unit, starts: OnceBox::new() }
     }
 
     /// Fills `out` with the outcomes of the shares from number `first` on.
     pub fn fill_from(&self, first: usize, out: Output) -> Result<()> {
-        let (mut copies, mut targets, mut outcomes) = ([0.0; BATCH], [0.0; BATCH], [0; BATCH]);
+        let (mut shares, mut targets, mut outcomes) = ([0.0; BATCH], [0.0; BATCH], [0; BATCH]);
         for (done, out) in out.pieces(BATCH) {
-            let (first, len, total) = (first + done, out.len(), self.tree.total);
-            let (shares, outcomes) = (&mut copies[..len], &mut outcomes[..len]);
+            let (first, len) = (first + done, out.len());
             // Another thread may be writing to the caller's shares.
-            shares.copy_from_slice(&self.shares[first..][..len]);
+            shares[..len].copy_from_slice(&self.shares[first..][..len]);
             let has_ties = vectorised!(simd => {
-                let Some((least, greatest)) = extremes(simd, shares) else {
+                let Some((least, greatest)) = extremes(simd, &shares[..len]) else {
                     let good = shares.iter().take_while(|u| (0.0..=1.0).contains(*u)).count();
                     return Err(Error::NotAShare { position: first + good });
                 };
-                targets.iter_mut().zip(&*shares).for_each(|(target, u)| *target = u * total);
-                let extremes = (least * total, greatest * total);
-                self.tree.locate_between(simd, extremes, &mut targets[..len], outcomes);
+                let eights = shares[..len.next_multiple_of(8)].as_chunks().0;
+                for (targets, shares) in targets.as_chunks_mut().0.iter_mut().zip(eights) {
+                    *targets = self.targets(f64x8::load_array_ref(simd, shares)).to_array();
+                }
+                let least = self.targets(f64x8::splat(simd, least))[0];
+                let greatest = self.targets(f64x8::splat(simd, greatest))[0];
+                let outcomes = &mut outcomes[..len];
+                self.tree.locate_between(simd, (least, greatest), &mut targets[..len], outcomes);
                 Ok(outcomes.iter().fold(false, |has_ties, &outcome| has_ties | (outcome == UNSURE)))
             })?;
             if has_ties {
-                for (outcome, u) in outcomes.iter_mut().zip(shares).filter(|(o, _)| **o == UNSURE) {
+                let all = outcomes.iter_mut().zip(&shares[..len]);
+                for (outcome, u) in all.filter(|(outcome, _)| **outcome == UNSURE) {
                     *outcome = self.settle(u.abs())? as u32;
                 }
+            }
+            if has_ties || done % (64 * BATCH) == 63 * BATCH {
                 interrupt::check()?;
             }
-            out.store(outcomes);
+            out.store(&outcomes);
         }
         Ok(())
+    }
+
+    /// The shares of the total. No boundary lies within a unit, so if there is one they move to its
+    /// middle, where they are ties only if the units are very many.
+    #[inline(always)]
+    fn targets<S: Simd>(&self, shares: f64x8<S>) -> f64x8<S> {
+        let Some(unit) = self.unit else { return shares * self.tree.total };
+        let units = self.tree.total / unit;
+        let floor = (shares * units).floor();
+        let was_rounded_up = shares.mul_sub_precise(units, floor).simd_lt(0.0);
+        was_rounded_up.select(floor - 0.5, floor + 0.5) * unit
     }
 
     #[inline]
@@ -75,12 +92,10 @@ impl<'a> Quantiles<'a> {
         if u == 0.0 || u == 1.0 {
             return Ok(tree.outermost(u == 1.0));
         }
-        if let Some(unit) = self.unit {
-            // No boundary lies within a unit, so its start stands for all of it.
-            let (digits, power) = split(u);
-            let product = u128::from(digits) * u128::from((tree.total / unit) as u64);
-            let target = (product >> (1074 - power).min(127)) as i64 as f64 * unit;
-            return Ok(vectorised!(simd => tree.locate_roughly(simd, target)));
+        if self.unit.is_some() {
+            return Ok(vectorised!(simd => {
+                tree.locate_roughly(simd, self.targets(f64x8::splat(simd, u))[0])
+            }));
         }
         let starts = self.starts.get_or_try_init(|| ExactStarts::new(tree).map(Box::new))?;
         let (rough, margin) = (u * tree.total, (MARGIN * tree.total).max(TINY));

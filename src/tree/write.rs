@@ -1,14 +1,14 @@
 //! Changing a tree's weights and its length.
 
 use bytemuck::cast_slice_mut;
-use fearless_simd::prelude::*;
+use fearless_simd::{mask64x8, prelude::*};
 
 use super::{Tree, height_of, starts_in};
 use crate::cpu::{prefetch, vectorised};
 use crate::error::{Error, Result};
 use crate::grid::MOST_OUTCOMES;
 use crate::weights::Scale;
-use crate::weights::line::{self, Line};
+use crate::weights::line::{self, Line, Siblings};
 
 /// A tree that changes its length always has room for so many outcomes.
 const LEAST_ROOM: usize = 8;
@@ -31,24 +31,36 @@ impl Tree {
         self.repair(outcomes);
     }
 
-    /// One write, with each new sum passed up in a register: a vector cannot be loaded until a
-    /// narrower store to it has gone all the way to the cache.
+    /// One write. Each new sum goes up in a register, and is the last thing that the next level
+    /// needs, so the levels are worked on side by side.
     #[inline]
     fn set(&mut self, outcome: usize, weight: f64) {
         vectorised!(simd => {
-            let (mut item, mut value, gap) = (outcome, weight, self.gap);
-            let lines = &mut *self.lines;
-            for (level, &first) in self.bounds[..self.levels].iter().enumerate() {
-                let number = first as usize + item / 8;
-                let new = line::replace(lines[number].load(simd), item % 8, value);
-                (value, item) = (lines[number].sum_with(item % 8, value), item / 8);
-                lines[number] = Line(new.to_array());
-                if level > 0 {
-                    lines[number + gap] = starts_in(new);
-                }
+            let (lines, gap, mut item) = (&mut *self.lines, self.gap, outcome / 8);
+            let mut sum = lines[item].sum_with(outcome % 8, weight);
+            let leaf = line::replace(lines[item].load(simd), outcome % 8, weight);
+            lines[item] = Line(leaf.to_array());
+            for &first in &self.bounds[1..self.levels] {
+                let (number, lane) = (first as usize + item / 8, item % 8);
+                let others = line::replace(lines[number].load(simd), lane, 0.0);
+                lines[number] = Line(line::replace(others, lane, sum).to_array());
+                let siblings = Siblings::of(others);
+                let (starts, are_later) =
+                    (siblings.starts(), mask64x8::from_bitmask(simd, 0xfe << lane));
+                lines[number + gap] = Line(are_later.select(starts + sum, starts).to_array());
+                (sum, item) = (siblings.sum_with(lane, sum), item / 8);
             }
-            self.total = value;
+            self.total = sum;
         });
+    }
+
+    /// Recomputes the sums above the outcomes from `first` on, and the total.
+    pub(super) fn repair_from(&mut self, first: usize) {
+        match self.weights()[first..] {
+            [] => {}
+            [weight] => self.set(first, weight),
+            _ => vectorised!(simd => self.sum_levels(simd, 1, first..self.len)),
+        }
     }
 
     /// Recomputes the sums above `outcomes`, a level at a time so that cache misses overlap.
@@ -69,7 +81,7 @@ impl Tree {
                 }
                 level += 1;
             }
-            self.sum_levels(simd, level);
+            self.sum_levels(simd, level, 0..self.len);
         });
     }
 

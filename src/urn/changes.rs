@@ -33,7 +33,8 @@ impl Urn {
         self.write(&checked, &mut collect(weights.iter().map(Weight::to_f64))?)
     }
 
-    /// Adds an outcome at the end, and returns its index. That takes O(log n), amortised.
+    /// Adds an outcome at the end, and returns its index. That takes O(log n), amortised, and
+    /// pushes with no other call between them take O(1) each.
     ///
     /// ```
     /// use aliastable::Urn;
@@ -50,8 +51,14 @@ impl Urn {
     /// As [`extend`](Self::extend).
     #[inline]
     pub fn push(&mut self, weight: impl Weight) -> Result<usize> {
-        let (outcome, weight) = (self.len(), weight.to_f64());
+        // Adding zero turns a negative zero into a zero.
+        let (outcome, weight) = (self.len, weight.to_f64() + 0.0);
         Scale::Plain.judge([weight])?;
+        if self.least.get_mut().is_none() && self.tree.try_push(weight) {
+            self.census.replace(0.0, weight);
+            self.len += 1;
+            return Ok(outcome);
+        }
         self.grow_by(1, |urn| urn.write_one(outcome as u32, weight)).map(|()| outcome)
     }
 
@@ -106,7 +113,9 @@ impl Urn {
     /// The outcomes that come or go have no weight. Only growing can fail.
     #[inline]
     fn resize(&mut self, len: usize) -> Result<()> {
-        if self.tree.resize(len)? && self.least.take().is_some() {
+        let has_moved = self.tree.resize(len)?;
+        self.len = len;
+        if has_moved && self.least.take().is_some() {
             // Without the memory for it, it waits until it is asked for again.
             self.least = Least::new(&self.tree).map(Into::into).unwrap_or_default();
         }

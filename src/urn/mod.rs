@@ -15,8 +15,8 @@ pub use rules::{Rules, UrnDraws};
 use self::census::Census;
 use crate::error::{Error, Result};
 use crate::output::{Integer, Output};
-use crate::stream::{Source, Sources};
-use crate::tree::{Least, Quantiles, Tree};
+use crate::stream::{Cursor, Source, Sources};
+use crate::tree::{LazyTree, Least, Quantiles, Tree};
 use crate::weights::{self, Scale, Weight};
 use crate::{sampler, threads};
 
@@ -41,7 +41,9 @@ use crate::{sampler, threads};
 /// ```
 #[derive(Clone)]
 pub struct Urn {
-    tree: Tree,
+    tree: LazyTree,
+    /// The tree's, which asking the tree for would make it sum.
+    len: usize,
     census: Census,
     /// Built when it is first asked for, and from then on kept up by every write.
     least: OnceLock<Least>,
@@ -63,7 +65,8 @@ impl Urn {
         Tree::new(weights, Scale::Plain).map(|tree| Self {
             census: Census::of(tree.weights()),
             least: OnceLock::new(),
-            tree,
+            len: tree.len(),
+            tree: LazyTree::new(tree),
         })
     }
 
@@ -72,13 +75,13 @@ impl Urn {
     pub(crate) fn try_clone(&self) -> Result<Self> {
         let least = self.least.get().map(Least::try_clone).transpose()?;
         let least = least.map_or_else(OnceLock::new, OnceLock::from);
-        Ok(Self { tree: self.tree.try_clone()?, census: self.census, least })
+        Ok(Self { tree: LazyTree::new(self.tree.try_clone()?), least, ..*self })
     }
 
     /// The number of outcomes.
     #[inline]
     pub fn len(&self) -> usize {
-        self.tree.len()
+        self.len
     }
 
     /// Whether there are no outcomes.
@@ -129,7 +132,14 @@ impl Urn {
     pub fn draw(&self, stream: &mut impl Source) -> Result<usize> {
         self.check_total()?;
         let at = stream.reserve(1)?.0;
-        self.draw_with(|number| at.key.further(at.position, number))
+        Ok(self.draw_at(at))
+    }
+
+    /// One draw from an urn whose total is positive, in a series that will use the next position.
+    #[inline]
+    pub(crate) fn draw_at(&self, at: Cursor) -> usize {
+        self.tree.foresee(|| at.key.further(at.position + 1, 0));
+        self.tree.draw(|number| at.key.further(at.position, number)) as usize
     }
 
     /// One draw from any `rand` generator, as accurate as one from a stream.
@@ -224,7 +234,7 @@ impl Urn {
     }
 
     #[inline]
-    fn check_total(&self) -> Result<()> {
+    pub(crate) fn check_total(&self) -> Result<()> {
         if self.total() > 0.0 { Ok(()) } else { Err(Error::AllZero) }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::{Exclusions, Urn};
 use crate::error::{Error, Result};
+use crate::interrupt;
 use crate::output::{Output, Range};
 use crate::sampler::Sampler;
 use crate::stream::Cursor;
@@ -66,6 +67,9 @@ impl<'a> UrnDraws<'a> {
         for row in 0..exclude.rows().unwrap_or(1) {
             let excluded = exclude.of_row(row);
             if urn.census.positive().saturating_sub(excluded.len()) < wanted {
+                if row % 1024 == 0 {
+                    interrupt::check()?;
+                }
                 let is_positive = |&&outcome: &&u32| urn.weights()[outcome as usize].to_bits() != 0;
                 let left = urn.census.positive() - excluded.iter().filter(is_positive).count();
                 if left < wanted {

@@ -32,6 +32,43 @@ impl Line {
     }
 }
 
+/// What [`Line::sum`] adds to each item: its neighbour, the other pair, and the other four.
+pub struct Siblings<S: Simd>([f64x8<S>; 3]);
+
+impl<S: Simd> Siblings<S> {
+    #[inline(always)]
+    pub fn of(items: f64x8<S>) -> Self {
+        #[inline(always)]
+        fn swap<const STEP: usize, S: Simd>(items: f64x8<S>) -> f64x8<S> {
+            f64x8::from_fn(
+                items.token(),
+                #[inline(always)]
+                |lane| items[lane ^ STEP],
+            )
+        }
+        let one = swap::<1, S>(items);
+        let two = swap::<2, S>(items + one);
+        Self([one, two, swap::<4, S>((items + one) + two)])
+    }
+
+    /// As [`Line::sum_with`].
+    #[inline(always)]
+    pub fn sum_with(&self, item: usize, value: f64) -> f64 {
+        let [one, two, four] = self.0;
+        ((value + one[item]) + two[item]) + four[item]
+    }
+
+    /// Where each item starts: the sum of those of its siblings that come before it.
+    #[inline(always)]
+    pub fn starts(&self) -> f64x8<S> {
+        let [one, two, four] = self.0;
+        let (simd, zeros) = (one.token(), f64x8::splat(one.token(), 0.0));
+        mask64x8::from_bitmask(simd, 0b1010_1010).select(one, zeros)
+            + mask64x8::from_bitmask(simd, 0b1100_1100).select(two, zeros)
+            + mask64x8::from_bitmask(simd, 0b1111_0000).select(four, zeros)
+    }
+}
+
 #[inline(always)]
 pub fn replace<S: Simd>(items: f64x8<S>, item: usize, value: f64) -> f64x8<S> {
     let simd = items.token();
