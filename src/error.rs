@@ -135,6 +135,20 @@ impl Error {
             other => other,
         }
     }
+
+    /// The row that a fault was found in, and the same fault as that row alone would have it.
+    #[cfg(feature = "python")]
+    pub(crate) fn split_row(mut self) -> Option<(usize, Self)> {
+        match &mut self {
+            &mut Self::BadEntry { row, column, fault } => {
+                Some((row, Self::BadWeight { position: column, fault }))
+            }
+            Self::TooFew { row, .. } | Self::Overflow { row } | Self::BadSetting { row, .. } => {
+                row.take().map(|row| (row, self))
+            }
+            _ => None,
+        }
+    }
 }
 
 /// The start of a sentence about a row, if there is one.

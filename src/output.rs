@@ -119,3 +119,36 @@ pub fn store<const WIDTH: usize, T: Copy + Into<i64>>(items: &mut [[u8; WIDTH]],
         }
     }
 }
+
+#[cfg(feature = "python")]
+impl Output<'_> {
+    /// Writes the label of each of `draws`. The labels are only bytes, as wide as the output's items.
+    pub fn gather(self, labels: &[u8], draws: &[u32]) {
+        let Self { bytes: out, width } = self;
+        match width {
+            1 => gather::<1>(labels, draws, out, 1),
+            4 => gather::<4>(labels, draws, out, 4),
+            8 => gather::<8>(labels, draws, out, 8),
+            2..4 => gather::<2>(labels, draws, out, width),
+            5..8 => gather::<4>(labels, draws, out, width),
+            9..16 => gather::<8>(labels, draws, out, width),
+            _ => gather::<16>(labels, draws, out, width),
+        }
+    }
+}
+
+/// Copies in moves of `STEP <= width` bytes, the last of which may overlap the one before. That is
+/// several times as fast as a call to `memcpy` for each label.
+#[cfg(feature = "python")]
+#[inline(always)]
+fn gather<const STEP: usize>(labels: &[u8], draws: &[u32], out: &mut [u8], width: usize) {
+    for (item, &draw) in out.chunks_exact_mut(width).zip(draws) {
+        let label = &labels[draw as usize * width..][..width];
+        let mut copy = |at: usize| item[at..at + STEP].copy_from_slice(&label[at..at + STEP]);
+        copy(0);
+        if width > 2 * STEP {
+            (1..width / STEP).for_each(|step| copy(step * STEP));
+        }
+        copy(width - STEP);
+    }
+}

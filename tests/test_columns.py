@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
-from aliastable import RowTables, _weights
+from aliastable import RowTables, _input
 
 BIG = 2**60 + 1
 MOMENT = pd.Timestamp("2020-01-01 00:00:00.000000001", tz="Asia/Tokyo")
@@ -158,7 +158,7 @@ def test_clean_columns_keep_their_dtype(labels_of, column, dtype):
 )
 def test_clean_weights_are_not_copied(column):
     weights = column(np.arange(100.0))
-    assert np.shares_memory(_weights.read(weights, None, False)[0], np.asarray(weights))
+    assert np.shares_memory(_input.distribution(weights, None, False)[0], np.asarray(weights))
 
 
 list_columns = pytest.mark.parametrize(

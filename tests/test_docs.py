@@ -24,7 +24,7 @@ def test_no_block_is_left_out():
         for language, code in blocks(page):
             if language == "rust,ignore":
                 assert code in service
-            elif language != "python":
+            elif language not in ("python", "text"):
                 # Run by a doctest in src/lib.rs, and by tests/packages.py.
                 assert (page.name, language) in {
                     ("embedding.md", "rust"),

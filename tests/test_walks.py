@@ -154,7 +154,7 @@ def test_out_may_hold_the_starts():
         (TABLE, {"dtype": "u4"}, ValueError, "signed"),
         (RowTables(np.eye(129)), {"dtype": "i1"}, ValueError, "narrow"),
         (RowTables([1, 1], indptr=[0, 1, 2]), {}, ValueError, "edge numbers"),
-        (RowTables([[1, 0, 0], [0, 0, 1]]), {}, ValueError, "past the last row"),
+        (RowTables([1], indptr=[0, 1], indices=[1]), {}, ValueError, "past the last row"),
     ],
 )
 def test_a_refused_call_draws_nothing(table, arguments, error, message):

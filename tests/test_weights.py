@@ -204,6 +204,8 @@ REFUSED = [
     ("weights", "error", "message"), REFUSED, ids=[case[2] for case in REFUSED]
 )
 def test_refusals(any_cls, weights, error, message):
+    if any_cls is Urn and message == "empty":
+        message = "nothing to draw"
     with pytest.raises(error, match=message):
         sampler = any_cls(weights)
         if any_cls is Urn and sampler.total == 0:

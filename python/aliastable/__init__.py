@@ -7,9 +7,9 @@ True
 (1000,)
 """
 
-# The extension calls these. Importing them now means that a forked child never finds one locked
-# by another thread's import.
-from . import _input  # noqa: F401
+import types as _types
+
+from . import _core, _extras, _input
 from ._core import (
     BitSource,
     CondensedTable,
@@ -36,3 +36,6 @@ __all__ = [
     "Vose",
     "sample",
 ]
+
+_core._connect(vars(_input) | {"plot": _extras.plot})
+Table.__class_getitem__ = Urn.__class_getitem__ = classmethod(_types.GenericAlias)  # type: ignore

@@ -1,12 +1,11 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from types import GenericAlias
 from typing import Any, Generic, Self, SupportsFloat, SupportsIndex, TypeAlias, final, overload
 
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.random import BitGenerator, Generator, SeedSequence
 from numpy.typing import ArrayLike, DTypeLike, NDArray
-from typing_extensions import Buffer, TypeVar, disjoint_base
+from typing_extensions import Buffer, TypedDict, TypeVar, Unpack, disjoint_base
 
 __all__ = [
     "BitSource",
@@ -20,6 +19,8 @@ __all__ = [
     "Vose",
     "_AliasTable",
     "__version__",
+    "_check_count",
+    "_connect",
     "_first_fault",
     "_instructions",
     "_reserve",
@@ -39,6 +40,32 @@ _Key = TypeVar("_Key")
 _Label = TypeVar("_Label", default=Any)
 _Label_co = TypeVar("_Label_co", covariant=True, default=Any)
 
+class _TableChoice(TypedDict, total=False):
+    rng: _Rng
+    threads: _Threads
+
+class _TableDraw(_TableChoice, total=False):
+    dtype: DTypeLike | None
+
+class _Choice(TypedDict, total=False):
+    rng: _Positions
+    threads: _Threads
+
+class _Draw(_Choice, total=False):
+    dtype: DTypeLike | None
+
+class _UrnChoice(_Choice, total=False):
+    replace: bool
+    exclude: Any
+
+class _UrnDraw(_UrnChoice, _Draw): ...
+
+class _OneShotDraw(_Draw, total=False):
+    log: bool
+    replace: bool
+
+def _connect(functions: dict[str, Any]) -> None: ...
+def _check_count(count: SupportsIndex) -> None: ...
 def _reserve(rng: _Positions, count: int) -> Stream: ...
 def _first_fault(values: NDArray[Any], log: bool) -> tuple[int, str] | None: ...
 
@@ -58,45 +85,20 @@ class BitSource:
 
 @disjoint_base
 class Table(Generic[_Label_co]):
-    def __class_getitem__(cls, key: Any) -> GenericAlias: ...
+    @classmethod
+    def __class_getitem__(cls, key: Any, /) -> Any: ...
+    @overload
+    def sample(self, size: None = None, *, out: None = None, **rest: Unpack[_TableDraw]) -> int: ...
+    @overload
+    def sample(self, size: _Size, *, out: None = None, **rest: Unpack[_TableDraw]) -> _Integers: ...
     @overload
     def sample(
-        self,
-        size: None = None,
-        *,
-        rng: _Rng = None,
-        dtype: DTypeLike | None = None,
-        out: None = None,
-        threads: _Threads = None,
-    ) -> int: ...
-    @overload
-    def sample(
-        self,
-        size: _Size,
-        *,
-        rng: _Rng = None,
-        dtype: DTypeLike | None = None,
-        out: None = None,
-        threads: _Threads = None,
-    ) -> _Integers: ...
-    @overload
-    def sample(
-        self,
-        size: _Size | None = None,
-        *,
-        rng: _Rng = None,
-        dtype: DTypeLike | None = None,
-        out: _Out,
-        threads: _Threads = None,
+        self, size: _Size | None = None, *, out: _Out, **rest: Unpack[_TableDraw]
     ) -> _Out: ...
     @overload
-    def choice(
-        self, size: None = None, *, rng: _Rng = None, threads: _Threads = None
-    ) -> _Label_co: ...
+    def choice(self, size: None = None, **rest: Unpack[_TableChoice]) -> _Label_co: ...
     @overload
-    def choice(
-        self, size: _Size, *, rng: _Rng = None, threads: _Threads = None
-    ) -> NDArray[Any]: ...
+    def choice(self, size: _Size, **rest: Unpack[_TableChoice]) -> NDArray[Any]: ...
     def draws(self, *, rng: _Rng = None) -> Iterator[_Label_co]: ...
     @overload
     def lookup(self, u: float) -> int: ...
@@ -209,11 +211,9 @@ class RowTables:
         rows: int | np.integer[Any],
         size: None = None,
         *,
-        rng: _Positions = None,
         empty: SupportsIndex | None = None,
-        dtype: DTypeLike | None = None,
         out: None = None,
-        threads: _Threads = None,
+        **rest: Unpack[_Draw],
     ) -> int: ...
     @overload
     def sample(
@@ -221,11 +221,9 @@ class RowTables:
         rows: ArrayLike,
         size: _Size | None = None,
         *,
-        rng: _Positions = None,
         empty: SupportsIndex | None = None,
-        dtype: DTypeLike | None = None,
         out: _Integers | None = None,
-        threads: _Threads = None,
+        **rest: Unpack[_Draw],
     ) -> _Integers: ...
     def walks(
         self,
@@ -234,10 +232,8 @@ class RowTables:
         *,
         p: float = 1,
         q: float = 1,
-        rng: _Positions = None,
-        dtype: DTypeLike | None = None,
         out: _Integers | None = None,
-        threads: _Threads = None,
+        **rest: Unpack[_Draw],
     ) -> _Integers: ...
     @property
     def nbytes(self) -> int: ...
@@ -248,7 +244,8 @@ class RowTables:
 
 @final
 class Urn(Generic[_Label]):
-    def __class_getitem__(cls, key: Any) -> GenericAlias: ...
+    @classmethod
+    def __class_getitem__(cls, key: Any, /) -> Any: ...
     @overload
     def __new__(cls, weights: Mapping[_Key, Any], *, labels: None = None) -> Urn[_Key]: ...
     @overload
@@ -258,61 +255,15 @@ class Urn(Generic[_Label]):
     @overload
     def __new__(cls, weights: Any, *, labels: Any = None) -> Urn[Any]: ...
     @overload
-    def sample(
-        self,
-        size: None = None,
-        *,
-        replace: bool = True,
-        exclude: Any = None,
-        rng: _Positions = None,
-        dtype: DTypeLike | None = None,
-        out: None = None,
-        threads: _Threads = None,
-    ) -> int: ...
+    def sample(self, size: None = None, *, out: None = None, **rest: Unpack[_UrnDraw]) -> int: ...
     @overload
-    def sample(
-        self,
-        size: _Size,
-        *,
-        replace: bool = True,
-        exclude: Any = None,
-        rng: _Positions = None,
-        dtype: DTypeLike | None = None,
-        out: None = None,
-        threads: _Threads = None,
-    ) -> _Integers: ...
+    def sample(self, size: _Size, *, out: None = None, **rest: Unpack[_UrnDraw]) -> _Integers: ...
     @overload
-    def sample(
-        self,
-        size: _Size | None = None,
-        *,
-        replace: bool = True,
-        exclude: Any = None,
-        rng: _Positions = None,
-        dtype: DTypeLike | None = None,
-        out: _Out,
-        threads: _Threads = None,
-    ) -> _Out: ...
+    def sample(self, size: _Size | None = None, *, out: _Out, **rest: Unpack[_UrnDraw]) -> _Out: ...
     @overload
-    def choice(
-        self,
-        size: None = None,
-        *,
-        replace: bool = True,
-        exclude: Any = None,
-        rng: _Positions = None,
-        threads: _Threads = None,
-    ) -> _Label: ...
+    def choice(self, size: None = None, **rest: Unpack[_UrnChoice]) -> _Label: ...
     @overload
-    def choice(
-        self,
-        size: _Size,
-        *,
-        replace: bool = True,
-        exclude: Any = None,
-        rng: _Positions = None,
-        threads: _Threads = None,
-    ) -> NDArray[Any]: ...
+    def choice(self, size: _Size, **rest: Unpack[_UrnChoice]) -> NDArray[Any]: ...
     @overload
     def quantile(self, u: float) -> int: ...
     @overload
@@ -341,34 +292,18 @@ def sample(
     weights: Sequence[float],
     size: None = None,
     *,
-    log: bool = False,
-    replace: bool = True,
-    rng: _Positions = None,
-    dtype: DTypeLike | None = None,
     out: None = None,
-    threads: _Threads = None,
+    **rest: Unpack[_OneShotDraw],
 ) -> int: ...
 @overload
 def sample(
-    weights: Any,
-    size: _Size,
-    *,
-    log: bool = False,
-    replace: bool = True,
-    rng: _Positions = None,
-    dtype: DTypeLike | None = None,
-    out: _Integers | None = None,
-    threads: _Threads = None,
+    weights: Any, size: _Size, *, out: _Integers | None = None, **rest: Unpack[_OneShotDraw]
 ) -> _Integers: ...
 @overload
 def sample(
     weights: Any,
     size: None = None,
     *,
-    log: bool = False,
-    replace: bool = True,
-    rng: _Positions = None,
-    dtype: DTypeLike | None = None,
     out: _Integers | None = None,
-    threads: _Threads = None,
+    **rest: Unpack[_OneShotDraw],
 ) -> Any: ...

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 
 @contextmanager
@@ -12,3 +13,10 @@ def needs(package: str, extra: str) -> Iterator[None]:
     except ImportError as error:
         advice = f"`pip install {package}`, or install aliastable with its [{extra}] extra"
         raise ImportError(f"this part of aliastable needs {package}: {advice}") from error
+
+
+def plot(table: Any, ax: Any) -> Any:
+    """`Table.plot`, which is the first to need Matplotlib."""
+    from ._plot import plot
+
+    return plot(table, ax)

@@ -9,12 +9,11 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
-use super::convert::arguments::{Argument, Shape, push_size, thread_limit, wrong_type};
-use super::convert::array::{self, Array};
-use super::convert::labels::{Labels, copy_plain, label};
-use super::process::exit;
-use super::process::interpreter::detach_if_long;
-use super::sources::rng::with_positions;
+use super::convert::{
+    Argument, Array, Labels, Shape, array, is_sequence, label, push_size, thread_limit, wrong_type,
+};
+use super::process::{detach_if_long, exit};
+use super::sources::with_positions;
 use crate::memory::{collect, fault_in_small_pages, zeroed};
 use crate::output::{Output, Range};
 use crate::sampler::{Fill, Sampler, spread};
@@ -68,6 +67,9 @@ impl<'a, 'py> Call<'a, 'py> {
     /// The result's shape, which begins with `leading`. `None` if nothing asks for an array.
     #[inline(always)]
     pub fn shape(&self, leading: &[usize], size: Argument) -> PyResult<Option<Shape>> {
+        if !leading.is_empty() {
+            self.check_rng_for_rows()?;
+        }
         let mut shape = Shape::from_slice(leading);
         match (size, self.out) {
             (Some(size), _) => push_size(&mut shape, size)?,
@@ -76,6 +78,13 @@ impl<'a, 'py> Call<'a, 'py> {
             (None, _) => {}
         }
         Ok(Some(shape))
+    }
+
+    /// In a call with rows, a sequence could be meant as a seed for each.
+    pub fn check_rng_for_rows(&self) -> PyResult<()> {
+        let advice = "rng cannot be a sequence in a call with rows: for a seed for each row pass \
+                      Stream(seed).child(sequence), and for one seed Stream(sequence)";
+        if self.rng.is_some_and(is_sequence) { Err(PyTypeError::new_err(advice)) } else { Ok(()) }
     }
 
     /// An input that the sampler reads, copied if it shares memory with `out`. A walk that steps in
@@ -144,32 +153,30 @@ impl<'a, 'py> Call<'a, 'py> {
         labels: &Labels,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, run_len) = (self.py, sampler.run_len());
-        let dtype = labels.dtype(py);
+        let result = array::empty(labels.dtype(py), shape)?;
         if let Some(labels) = labels.plain_bytes(py) {
-            let result = array::empty(dtype, shape)?;
             self.fill_array(sampler, &result, &|at, out| {
                 let mut draws = zeroed(out.len().min(PLAIN_CHUNK.next_multiple_of(run_len)))?;
                 out.pieces(draws.len()).try_for_each(|(done, out)| {
                     let draws = &mut draws[..out.len()];
                     sampler.fill_at(at.skip(done), Output::new(draws))?;
-                    copy_plain(labels, draws, out);
+                    out.gather(labels, draws);
                     Ok(())
                 })
             })?;
             return Ok(result.into_any());
         }
-        let mut result = array::Objects::new(dtype, shape)?;
-        let (count, chunk) = (result.array().len(), COUNTED_CHUNK.next_multiple_of(run_len));
+        let (count, chunk) = (result.len(), COUNTED_CHUNK.next_multiple_of(run_len));
         let mut draws = zeroed(count.min(chunk))?;
         with_positions(self.rng, count, |at| {
             (0..count).step_by(chunk).try_for_each(|done| {
                 let draws = &mut draws[..chunk.min(count - done)];
                 let fill = |at: Cursor, out: Output| sampler.fill_at(at, out);
                 self.spread(sampler, at.skip(done), Output::new(draws), &fill)?;
-                py.check_signals().and_then(|()| labels.copy_counted(draws, &mut result))
+                py.check_signals().and_then(|()| labels.copy_counted(draws, &result, done))
             })
         })?;
-        Ok(result.array().clone().into_any())
+        Ok(result.into_any())
     }
 
     #[inline(always)]

@@ -23,7 +23,7 @@ mod _core {
     use super::{
         classes::kinds::{AliasTable, CondensedTable, PyTable, RobinHood, SquareHistogram, Vose},
         classes::{one_shot::sample, rows::PyRowTables, urn::PyUrn},
-        convert::weights::first_fault,
+        convert::{readers::connect, weights::check_count, weights::first_fault},
         sources::{bit_source::PyBitSource, rng::reserve, stream::PyStream},
     };
 

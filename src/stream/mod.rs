@@ -14,6 +14,7 @@ mod streams;
 
 use std::fmt;
 
+#[cfg(any(test, feature = "bridge"))]
 pub use bits::Bits;
 pub use domain::Field;
 pub use key::{Block, Key};

@@ -60,6 +60,13 @@ def from_frame(frame: Any) -> NDArray[Any] | None:
     return np.array(arrays).T if arrays else np.empty((len(frame), 0))
 
 
+def column_names(frame: Any) -> Any:
+    """The keys of a frame's columns; None if this is no frame."""
+    if has(frame, "column_names"):
+        return frame.column_names
+    return frame.columns if has(frame, "get_columns") or has(frame, "isna", "columns") else None
+
+
 def from_nested(column: Any) -> NDArray[Any] | None:
     """A column of equally long lists with a row for each; None if it must be iterated."""
     if (backing := _arrow_backing(column)) is not None:

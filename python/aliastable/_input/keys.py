@@ -1,7 +1,11 @@
-"""The keys of mappings, Series and frames, and when it is safe to go by position instead."""
+"""The one rule for keys: they may be dropped only if no key names another item than its own.
 
+A key names an item by being its key in a second argument, or by being its index: as a whole
+number, or as text that spells one.
+"""
+
+import re
 import reprlib
-from collections.abc import Mapping
 from itertools import islice
 from numbers import Real
 from typing import Any
@@ -9,80 +13,103 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import as_array
 from .columns import has
+from .containers import as_array
+
+_REMEDY = "reindex, or pass to_numpy() or np.asarray(...) to go by order"
+_SPELT_NUMBER = re.compile(r"\s*([+-]?\d{1,18})(\.0*)?\s*", re.ASCII)
 
 
-def is_mapping(container: Any) -> bool:
-    """Whether or not it is registered as one, iterating it would give the keys."""
-    return has(container, "keys", "values") and (
-        isinstance(container, Mapping) or not has(container, "__array__")
+def find_misleading(keys: Any, *, is_open: bool = False) -> int | None:
+    """Where the first key stands that could be taken for the index of another item.
+
+    If `is_open`, there may be items beyond these, so an integer of any size could be an index.
+    """
+    if keys is None or is_default(keys):
+        return None
+    numbers, values = _as_indices(keys), getattr(keys, "categories", keys)
+    are_integers = getattr(values, "inferred_type", None) in ("integer", "integer-na")
+    misleads = ((numbers >= 0) | (is_open and are_integers)) & (numbers != np.arange(len(keys)))
+    return int(misleads.argmax()) if misleads.any() else None
+
+
+def check_dropped(item: str, keys: Any, remedy: str = _REMEDY, *, is_open: bool = False) -> None:
+    """Refuses keys that mislead once each `item` is known by its index."""
+    if (at := find_misleading(keys, is_open=is_open)) is not None:
+        raise ValueError(f"the {item} with key {keys[at]} would be known as {item} {at}: {remedy}")
+
+
+def check_columns(labels: NDArray[Any]) -> None:
+    """Refuses an urn's labels beside a sparse matrix, whose columns are indices."""
+    remedy = (
+        "the labels are numbers of other columns of exclude; give the urn its weights in the "
+        "columns' order, or take labels[urn.sample(size, exclude=exclude[:, labels])]"
     )
+    check_dropped("column", labels, remedy)
 
 
-def is_series(container: Any) -> bool:
-    # An Arrow column of maps has `keys` too, but as an array.
-    is_keyed_array = has(container, "__array__", "keys") and callable(container.keys)
-    return is_keyed_array and getattr(container, "ndim", 1) == 1
-
-
-def keys_of(container: Any) -> Any:
-    """A mapping's keys, a Series' index or None."""
-    return container.keys() if is_series(container) or is_mapping(container) else None
-
-
-def check_paired(weights: Any, name: str, partner: Any) -> None:
-    """Refuses a Series that its index would pair with the weights otherwise than position does."""
-    if is_series(partner) and (keys := keys_of(weights)) is not None:
-        check_aligned("weights", keys, name, partner.keys())
-
-
-def check_aligned(name: str, keys: Any, other_name: str, index: Any) -> None:
-    if len(keys) != len(index) or same(keys, index):
+def check_paired(name: str, keys: Any, other_name: str, other_keys: Any) -> None:
+    """Refuses two arguments that their keys would pair otherwise than their order does."""
+    if keys is None or other_keys is None or len(keys) != len(other_keys):
         return  # Unequal lengths have an error of their own.
     # A default index beside keys of another kind offers no second way to pair them.
-    for one, other in ((keys, index), (index, keys)):
-        if is_default(one) and (_as_positions(other) < 0).all():
+    for one, other in ((keys, other_keys), (other_keys, keys)):
+        if is_default(one) and (is_default(other) or (_as_indices(other) < 0).all()):
             return
-    check_same(name, keys, other_name, index)
+    check_same(name, keys, other_name, other_keys)
 
 
 def check_same(name: str, keys: Any, other_name: str, other_keys: Any) -> None:
-    if not same(keys, other_keys):
+    if not _same(keys, other_keys):
         raise ValueError(
             f"the indexes of {name} and {other_name} differ, {_show(keys)} against "
-            f"{_show(other_keys)}: reindex them alike, or pass to_numpy() to match by position"
+            f"{_show(other_keys)}: reindex them alike, or pass to_numpy() to match by order"
         )
 
 
 def check_axes(rows: Any, columns: Any) -> None:
-    """Refuses a matrix whose keys would mislead, now that row ids and draws are positions."""
-    remedy = "reindex, or pass to_numpy() to go by position"
-    if rows is not None and columns is not None:
+    """Refuses a matrix whose keys would mislead, now that row ids and draws are indices."""
+    if rows is not None and columns is not None and rows.nlevels == columns.nlevels:
         shorter, longer = sorted((rows, columns), key=len)
         # Shared keys mark a chain, in which a draw is the next row id.
-        if (
-            rows.nlevels == columns.nlevels
-            and not same(shorter, longer[: len(shorter)])
-            and any(key in longer for key in shorter)
-        ):
+        are_lined_up = _same(shorter, longer[: len(shorter)])
+        if not (are_lined_up or set(map(_spelt, shorter)).isdisjoint(map(_spelt, longer))):
             raise ValueError(
                 f"rows {_show(rows)} and columns {_show(columns)} share keys but do not line up, "
-                f"so a draw would pass for another row: {remedy}"
+                f"so a draw would pass for another row: {_REMEDY}"
             )
-    for axis, keys in (("row", rows), ("column", columns)):
-        if keys is None or is_default(keys):
-            continue
-        positions = _as_positions(keys)
-        misplaced = (positions >= 0) & (positions != np.arange(len(keys)))
-        if misplaced.any():
-            at = misplaced.argmax()
-            raise ValueError(
-                f"the {axis} with key {keys[at]} would be known as {axis} {at}: {remedy}"
-            )
+    check_dropped("row", rows)
+    check_dropped("column", columns)
 
 
-def same(keys: Any, others: Any) -> bool:
+def is_default(keys: Any) -> bool:
+    """Whether the keys are 0, 1, 2 and so on."""
+    if has(keys, "start", "step"):  # A RangeIndex
+        return range(keys.start, keys.stop, keys.step) == range(len(keys))
+    starts_right = _same_key(next(iter(keys), 0), 0)
+    return starts_right and np.array_equal(_as_indices(keys), np.arange(len(keys)))
+
+
+def _as_indices(keys: Any) -> NDArray[Any]:
+    """The index that each key could be taken for, or -1."""
+    count, numbers = len(keys), as_array("keys", keys)
+    if numbers is not None and numbers.dtype.kind in "mM":
+        return np.full(count, -1)
+    if numbers is None or numbers.dtype.kind not in "iuf":
+        spelt = map(_spelt, keys if numbers is None else numbers.tolist())
+        small = (key if isinstance(key, Real) and key < count else -1 for key in spelt)
+        numbers = np.fromiter((max(key, -1) for key in small), float)
+    is_index = (numbers >= 0) & (numbers < count) & (numbers == numbers.round())
+    return np.where(is_index, numbers, np.float64(-1))
+
+
+def _spelt(key: Any) -> Any:
+    """The number that a key spells, as those of a frame from a CSV file do; or else the key."""
+    number = isinstance(key, str) and _SPELT_NUMBER.fullmatch(key)
+    return int(number[1]) if number else key
+
+
+def _same(keys: Any, others: Any) -> bool:
     if has(keys, "equals") and keys.equals(others):
         return True
     # `equals` also tells apart equal keys of different dtypes.
@@ -90,29 +117,12 @@ def same(keys: Any, others: Any) -> bool:
 
 
 def _same_key(key: Any, other: Any) -> bool:
+    if isinstance(key, str) != isinstance(other, str):
+        key, other = _spelt(key), _spelt(other)
     try:
         return bool(key is other or key == other or (key != key and other != other))
-    except TypeError:  # pandas' NA is neither equal nor unequal.
+    except (TypeError, ValueError):  # pandas' NA is neither equal nor unequal, and an array both.
         return False
-
-
-def is_default(keys: Any) -> bool:
-    """Whether the keys are 0, 1, 2 and so on."""
-    if has(keys, "start", "step"):  # A RangeIndex
-        return range(keys.start, keys.stop, keys.step) == range(len(keys))
-    return np.array_equal(_as_positions(keys), np.arange(len(keys)))
-
-
-def _as_positions(keys: Any) -> NDArray[Any]:
-    """The position that each key could be taken for, or -1."""
-    if getattr(keys, "inferred_type", None) in ("string", "datetime64"):
-        return np.full(len(keys), -1)
-    numbers = as_array(keys)
-    if numbers is None or numbers.dtype.kind not in "iuf":
-        small = (key if isinstance(key, Real) and key < len(keys) else -1 for key in keys)
-        numbers = np.fromiter((max(key, -1) for key in small), float)
-    is_position = (numbers >= 0) & (numbers < len(keys)) & (numbers == numbers.round())
-    return np.where(is_position, numbers, np.float64(-1))
 
 
 def _show(keys: Any) -> str:

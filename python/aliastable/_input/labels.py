@@ -1,34 +1,29 @@
 """Labels as people hold them, as one read-only array."""
 
-from collections.abc import Iterable, Sized
+from collections.abc import Sized
 from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import as_array, refuse_text_and_sets, unmasked
-from .keys import is_mapping
+from .containers import Given, is_mapping, read
 
 
-def read(labels: Any, count: int) -> NDArray[Any]:
+def read_labels(labels: Any, count: int) -> NDArray[Any]:
     """The table's own copy of `count` labels. What is not an array keeps its objects."""
-    refuse_text_and_sets("labels", labels)
-    if is_mapping(labels):
-        raise TypeError("labels are matched by position: pass a mapping's keys() or values()")
-    array = as_array(labels)
-    if array is not None:
-        if array.ndim != 1:
-            raise ValueError(f"labels must be one-dimensional, not of shape {array.shape}")
-        _check_length(len(array), count)
-        array = np.array(unmasked("labels", array))
-    elif isinstance(labels, Iterable):
-        if isinstance(labels, Sized):
-            _check_length(len(labels), count)
-        array = np.fromiter(islice(labels, count + 1), object)
+    given = labels if isinstance(labels, Given) else read("labels", labels)
+    if is_mapping(given.container):
+        raise TypeError("labels are matched by order: pass a mapping's keys() or values()")
+    if given.array is not None and given.array.ndim != 1:
+        raise ValueError(f"labels must be one-dimensional, not of shape {given.array.shape}")
+    if isinstance(items := given.items(), Sized):
+        _check_length(len(items), count)
+    if given.array is None:
+        array = np.fromiter(islice(items, count + 1), object)
         _check_length(len(array), count, exact=len(array) < count)
     else:
-        raise TypeError(f"labels must be a sequence or an array, not {type(labels).__name__}")
+        array = np.array(given.unmasked())
     array.setflags(write=False)
     return array
 

@@ -11,32 +11,44 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import _first_fault
-from .arrays import as_array, packed
-from .keys import is_mapping
+from .._core import _check_count, _first_fault
+from .containers import as_array, is_mapping, packed, read
 
 Floats = NDArray[np.floating[Any]]
 
-LIMIT = 2**31 - 1
 _CHUNK = 2**16
 _PLAIN_TYPES = {float, int, bool, np.float64, np.float32, np.int64, np.int32}
 _KINDS = {"c": "complex", "S": "text", "U": "text", "T": "text", "M": "a date", "m": "a duration"}
 
 
 class BadWeight(Exception):
-    """A refusal whose caller has yet to put a name to its position."""
+    """A refusal whose caller has yet to put a name to its index."""
 
-    def __init__(self, position: int, error: type[Exception], reason: str) -> None:
-        self.position, self.error, self.reason = position, error, reason
+    def __init__(self, index: int, error: type[Exception], reason: str) -> None:
+        self.index, self.error, self.reason = index, error, reason
 
     def at(self, place: str) -> Exception:
         return self.error(f"the weight at {place} {self.reason}")
 
 
-def check_count(count: int) -> None:
-    """Refuses too many outcomes before they are copied."""
-    if count > LIMIT:
-        raise ValueError("too many weights: the limit is 2**31 - 1 outcomes")
+def uniforms(u: Any) -> NDArray[np.float64]:
+    """The argument of `Table.lookup`."""
+    array = read("u", u, nested=True).unmasked()
+    if isinstance(u, list | tuple) and {np.float16, np.float32} & set(map(type, u)):
+        array = array.astype(np.float32)
+    if (array.dtype.kind, array.dtype.itemsize) != ("f", 8):
+        raise TypeError(
+            f"u must be float64, not {array.dtype}: it needs bits for both the column and the coin"
+        )
+    return packed(array, np.float64)
+
+
+def shares(u: Any) -> NDArray[np.float64]:
+    """The argument of `Urn.quantile`."""
+    array = read("u", u, nested=True).unmasked()
+    if array.dtype.kind not in "iuf":
+        raise TypeError(f"u must be a float or an array of floats, not {array.dtype}")
+    return packed(array, np.float64)
 
 
 def from_array(array: NDArray[Any], log: bool) -> Floats:
@@ -50,8 +62,8 @@ def from_array(array: NDArray[Any], log: bool) -> Floats:
         if array.dtype.itemsize > 8:
             is_lost = is_lost | _is_out_of_range(values, np.ma.getdata(array), log)
     if is_lost is not np.ma.nomask and is_lost.any():
-        position = int(is_lost.argmax())
-        _convert([array.reshape(-1)[position]], [values.reshape(-1)[:position]], log)
+        index = int(is_lost.argmax())
+        _convert([array.reshape(-1)[index]], [values.reshape(-1)[:index]], log)
     return values
 
 
@@ -62,7 +74,7 @@ def from_items(items: Iterable[Any], log: bool, is_one_row: bool = False) -> Flo
         chunks.append(_convert(chunk, chunks, log))
         count += len(chunk)
         if is_one_row:
-            check_count(count)
+            _check_count(count)
     return np.concatenate(chunks)
 
 
@@ -87,7 +99,7 @@ def _convert(chunk: list[Any], earlier: list[Floats], log: bool) -> Floats:
 
 def _number(item: Any, log: bool) -> float:
     if getattr(item, "ndim", None) == 0 and not isinstance(item, np.generic):
-        scalar = as_array(item)
+        scalar = as_array("a weight", item)
         item = item if scalar is None else scalar[()]
     if item is np.ma.masked:
         raise ValueError("is masked, and a masked entry is not a zero")

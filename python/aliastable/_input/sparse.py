@@ -9,20 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import unmasked
 from .columns import has
+from .containers import read
 
 Arrays = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]
 
 
-def is_sparse(matrix: Any) -> bool:
-    is_tensor = has(matrix, "requires_grad", "layout")
-    return "sparse" in str(matrix.layout) if is_tensor else has(matrix, "tocoo")
-
-
 def compress(matrix: Any) -> Arrays:
-    """The weights, indptr and indices of a two-dimensional matrix."""
-    return _from_scipy(matrix) if has(matrix, "tocoo") else _from_torch(matrix.detach())
+    """The weights, indptr and indices of a matrix, or of one flat row."""
+    if has(matrix, "tocoo"):
+        return _from_scipy(matrix.reshape(1, -1) if matrix.ndim == 1 else matrix)
+    return _from_torch(matrix.detach().unsqueeze(0) if matrix.ndim == 1 else matrix.detach())
 
 
 def _from_scipy(matrix: Any) -> Arrays:
@@ -58,12 +55,12 @@ def _from_torch(tensor: Any) -> Arrays:
 def _blocks(tensor: Any) -> Arrays:
     """Any layout as equal blocks, often of one entry, and their rows and columns among blocks."""
     if tensor.is_sparse:  # COO, whose public accessors want the duplicates summed
-        values, places = unmasked("weights", tensor._values()), np.asarray(tensor._indices())
+        values, places = read("weights", tensor._values()).unmasked(), np.asarray(tensor._indices())
         # A hybrid tensor's blocks span its dense axes.
         rows, columns = np.pad(places, [(0, tensor.dense_dim()), (0, 0)])
         return np.expand_dims(values, tuple(range(1, 1 + len(places)))), rows, columns
 
-    values = unmasked("weights", tensor.values())
+    values = read("weights", tensor.values()).unmasked()
     blocks = values[:, None, None] if values.ndim == 1 else values
     if str(tensor.layout) in ("torch.sparse_csr", "torch.sparse_bsr"):
         return blocks, _expand(tensor.crow_indices()), np.asarray(tensor.col_indices().long())

@@ -1,4 +1,4 @@
-"""An urn's keys, new weights and exclusions as people hold them, as positions and floats."""
+"""An urn's keys, new weights and exclusions as people hold them, as indices, labels and floats."""
 
 import reprlib
 from collections import Counter
@@ -9,114 +9,96 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import dense as _dense
-from .arrays import as_array, packed, positions, unmasked
+from .batches import dense
 from .columns import has
-from .keys import check_aligned, check_same, is_default, is_mapping, is_series, same
+from .containers import Given, is_mapping, is_sparse, packed, read
+from .integers import as_indices
+from .keys import check_paired, check_same, is_default
 from .numbers import BadWeight, Floats, from_items
-from .sparse import compress, is_sparse
+from .sparse import compress
+from .weights import read_weights
 
-Positions = NDArray[np.int64]
+Indices = NDArray[np.int64]
 Labels = NDArray[Any] | None
-# Each label's position, if the urn has labels.
-Lookup = dict[Any, int] | None
+# Outcomes by index, or as a list of labels that Rust looks up.
+Named = Indices | list[Any]
 
 
-def lookup(labels: NDArray[Any]) -> dict[Any, int]:
-    items = _items(labels)
-    try:
-        places = {label: position for position, label in enumerate(items)}
-    except TypeError as error:
-        raise TypeError(f"labels cannot be looked up, since one has an {error}") from None
-    if len(places) < len(items):
-        [(repeated, _)] = Counter(items).most_common(1)
-        raise ValueError(f"labels cannot be looked up, since {reprlib.repr(repeated)} repeats")
-    return places
+def subscript(key: Any, count: int, labels: Labels) -> tuple[Named, tuple[int, ...], Any]:
+    """The outcomes for a subscript, their shape, and its own keys if it is a Series."""
+    given = read("key", key)
+    is_many = isinstance(key, list | range) or given.array is not None
+    if is_many and (marked := _marked(given, count, labels)) is not None:
+        return marked, marked.shape, given.keys
+    if labels is None:
+        try:
+            indices = as_indices(given) if is_many else as_indices(read("key", [key])).reshape(())
+        except (TypeError, ValueError):
+            raise IndexError(
+                f"an urn without labels takes indices, slices and masks, not {reprlib.repr(key)}"
+                + "; a tuple is one key" * isinstance(key, tuple)
+            ) from None
+        return indices, indices.shape, given.keys
+    if given.array is not None:
+        return _items(given.unmasked().reshape(-1)), given.array.shape, given.keys
+    return (list(key), (len(key),), None) if is_many else ([key], (), None)
 
 
-def has_misleading_index(weights: Any) -> bool:
-    """Whether a position would pass for one of the labels that these weights bring."""
-    if not is_series(weights) or is_default(index := weights.keys()):
-        return False
-    values = getattr(index, "categories", index)
-    return getattr(values, "inferred_type", None) in ("integer", "integer-na")
-
-
-def keys(key: Any, places: Lookup, count: int, labels: Labels) -> Positions:
-    """The positions for a subscript, in its shape."""
-    is_many = isinstance(key, list | range) or not (
-        isinstance(key, tuple | str | bytes) or as_array(key) is None
-    )
-    if is_many and (mask := _mask("key", key, count, labels)) is not None:
-        return mask
-    if places is not None:
-        return _look_up(key, places) if is_many else np.array(_place(key, places), np.int64)
-    try:
-        return positions("key", key) if is_many else positions("key", [key]).reshape(())
-    except (TypeError, ValueError):
-        raise IndexError(
-            f"an urn without labels takes positions, slices and masks, not {reprlib.repr(key)}"
-            + "; a tuple is one key" * isinstance(key, tuple)
-        ) from None
-
-
-def weights(value: Any, key: Any, written: NDArray[Any], labels: Labels) -> Floats:
-    """The weights that are assigned to `key`, which stands for the positions `written`."""
+def new_weights(value: Any, subscript_keys: Any, written: Indices, labels: Labels) -> Floats:
+    """The weights that are assigned to a subscript, which stands for the outcomes `written`."""
     if is_mapping(value):
         raise TypeError("the new weights cannot be a mapping: assign its values to its keys")
-    if is_series(value):
-        _check_index(value.keys(), key, _items(written if labels is None else labels[written]))
-    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
-        return _dense.read(value, False).weights
-    try:
-        return from_items([value], False).reshape(())
-    except BadWeight as bad:
-        raise bad.error(f"the new weight {bad.reason}") from None
+    if not isinstance(value, Iterable) or isinstance(value, str | bytes):
+        try:
+            return from_items([value], False).reshape(())
+        except BadWeight as bad:
+            raise bad.error(f"the new weight {bad.reason}") from None
+    given = read_weights(value, nested=True)
+    if (keys := given.keys) is not None:
+        # They could go with the subscript's own keys, or with the outcomes that it names.
+        named = _items(written if labels is None else labels[written])
+        if subscript_keys is not None and set(subscript_keys) == set(keys):
+            check_same("the keys", subscript_keys, "the new weights", keys)
+        elif not is_default(keys) or set(named) == set(keys):
+            check_same("the keys", named, "the new weights", keys)
+    return dense(given, False).weights
 
 
-def _check_index(index: Any, key: Any, named: list[Any]) -> None:
-    """Refuses new weights whose index pairs them with the keys otherwise than position does."""
-    if is_series(key) and same(key.keys(), index):
-        return
-    if is_series(key) and set(key.keys()) == set(index):
-        check_same("the keys", key.keys(), "the new weights", index)
-    if not is_default(index) or set(named) == set(index):
-        check_same("the keys", named, "the new weights", index)
-
-
-def names_labels(argument: Any) -> bool:
-    """False for a matrix or a boolean array, which work even where labels repeat."""
-    if is_sparse(argument):
-        return False
-    array = as_array(argument)
-    return array is None or array.dtype != bool
-
-
-def exclusions(
-    exclude: Any, places: Lookup, count: int, labels: Labels
-) -> tuple[Positions, Positions | None]:
-    """The excluded positions and, if each row has its own, where each row's begin."""
-    if is_sparse(exclude):
+def exclusions(exclude: Any, count: int, labels: Labels, by_label: bool) -> tuple[Named, Any]:
+    """The excluded outcomes and, for a sparse matrix, where each row's begin."""
+    given = read("exclude", exclude)
+    if is_sparse(exclude := given.container):
         return _non_zero_columns(exclude, count)
-    is_refused = isinstance(exclude, str | bytes) or is_mapping(exclude)
-    array = None if is_refused else as_array(exclude)
-    if is_refused or (array is None and not isinstance(exclude, Iterable)):
-        raise TypeError(f"exclude must be a collection or a mask, not {type(exclude).__name__}")
-    if array is None:
-        if places is not None and isinstance(exclude, tuple) and _find(exclude, places) >= 0:
-            raise ValueError("exclude is itself a label: put the labels to exclude in a list")
-        exclude = list(exclude)
-    elif array.ndim != 1:
-        raise ValueError(f"exclude must be flat or a sparse matrix, not of shape {array.shape}")
-    if (found := _mask("exclude", exclude, count, labels)) is None:
-        found = positions("exclude", exclude) if places is None else _look_up(exclude, places)
-    if found.ndim != 1:
-        raise ValueError(f"exclude must be flat or a sparse matrix, not of shape {found.shape}")
-    return found, None
+    if given.array is not None:
+        _check_flat(given.array)
+    elif isinstance(exclude, str | bytes) or is_mapping(exclude) or not has(exclude, "__iter__"):
+        raise TypeError(f"exclude must be a collection or a mask, not {given.kind}")
+    else:
+        given = given._replace(container=list(exclude))
+    if (marked := _marked(given, count, labels)) is not None:
+        return marked, None
+    if by_label:
+        named: Named = given.container if given.array is None else _items(given.unmasked())
+    else:
+        _check_flat(named := as_indices(given))
+    if len(named) == count >= 3 and all(np.isscalar(item) and item in (0, 1) for item in named):
+        raise ValueError(
+            "exclude has a 0 or a 1 for each outcome, so it could be a mask: "
+            "pass np.asarray(exclude).astype(bool) for a mask, or set(exclude) for outcomes 0 and 1"
+        )
+    return named, None
 
 
-def _non_zero_columns(matrix: Any, count: int) -> tuple[Positions, Positions]:
-    if matrix.ndim != 2 or matrix.shape[1] != count:
+def _check_flat(exclude: NDArray[Any]) -> None:
+    if exclude.ndim != 1:
+        raise ValueError(
+            f"exclude must be flat, not of shape {exclude.shape}: pass np.ravel(exclude) for the "
+            "whole call, or a sparse matrix with a row of exclusions for each row of draws"
+        )
+
+
+def _non_zero_columns(matrix: Any, count: int) -> tuple[Indices, Indices]:
+    if matrix.ndim > 2 or matrix.shape[-1] != count:
         raise ValueError(f"exclude must have shape (m, {count}), not {tuple(matrix.shape)}")
     values, indptr, indices = compress(matrix)
     if not (values > 0).all():
@@ -130,9 +112,9 @@ def _non_zero_columns(matrix: Any, count: int) -> tuple[Positions, Positions]:
     return packed(indices, dtype), packed(indptr, np.int64)
 
 
-def _mask(name: str, key: Any, count: int, labels: Labels) -> Positions | None:
-    """The positions that `key` marks, if it is a mask."""
-    array = as_array(key)
+def _marked(given: Given, count: int, labels: Labels) -> Indices | None:
+    """The outcomes that an argument marks, if it is a mask."""
+    name, key, array, keys, _ = given
     if array is None or array.dtype == object:
         items = key if array is None else array.reshape(-1)
         if not (len(items) and all(map(_is_bool, items))):
@@ -142,13 +124,12 @@ def _mask(name: str, key: Any, count: int, labels: Labels) -> Positions | None:
     # So few labels are worth a look, since `choice` could have given this very array.
     if labels is not None and len(labels) <= 3 and any(map(_is_bool, labels)):
         raise ValueError(f"{name} could be a mask or labels, since the labels are booleans")
-    mask = unmasked(name, key, bool)
+    mask = given.unmasked(bool)
     if mask.shape != (count,):
         raise IndexError(f"{name} is a mask of shape {mask.shape}, but there are {count} outcomes")
-    if is_series(key):
-        names = np.arange(count) if labels is None else labels
-        check = check_aligned if is_default(key.keys()) else check_same
-        check("the urn", names, name, key.keys())
+    if keys is not None:
+        check = check_paired if is_default(keys) else check_same
+        check("the urn", np.arange(count) if labels is None else labels, name, keys)
     return packed(np.flatnonzero(mask), np.int64)
 
 
@@ -156,41 +137,32 @@ def _is_bool(item: Any) -> bool:
     return isinstance(item, bool | np.bool_)
 
 
-def _look_up(labels: Any, places: dict[Any, int]) -> Positions:
-    array = None if isinstance(labels, list | range) else unmasked("key", labels)
-    items = labels if array is None else _items(array.reshape(-1))
-    found = np.fromiter((_place(label, places) for label in items), np.int64, len(items))
-    return found if array is None else found.reshape(array.shape)
-
-
-def _place(label: Any, places: dict[Any, int]) -> int:
-    if (position := _find(label, places)) < 0:
-        raise KeyError(label)
-    return position
-
-
-def _find(label: Any, places: dict[Any, int]) -> int:
+def lookup(labels: NDArray[Any]) -> dict[Any, int]:
+    """Each label's index."""
+    items = _items(labels)
     try:
-        return places[label] if label in places else places.get(_as_stored(label, places), -1)
-    except TypeError:
-        return -1
+        indices = {label: index for index, label in enumerate(items)}
+    except TypeError as error:
+        raise TypeError(f"labels cannot be looked up, since one has an {error}") from None
+    if len(indices) < len(items):
+        [(repeated, _)] = Counter(items).most_common(1)
+        raise ValueError(f"labels cannot be looked up, since {reprlib.repr(repeated)} repeats")
+    return indices
 
 
-def _as_stored(label: Any, places: dict[Any, int]) -> Any:
-    """Tensors, dates and durations do not hash as the labels that they equal do."""
+def find(label: Any, indices: dict[Any, int]) -> int | None:
+    """The index of a tensor, a date or a duration, which do not hash as equal labels do."""
     if has(label, "requires_grad") and label.ndim == 0:
-        return label.item()
-    stored = next(iter(places))
-    kinds = {np.datetime64: date, np.timedelta64: timedelta}
-    kind = type(stored)
-    if kind not in kinds or not isinstance(label, (kind, kinds[kind])):
-        return label
-    if getattr(label, "tzinfo", None):
-        return label
+        return indices.get(label.item())
+    stored = next(iter(indices))
+    kinds, kind = {np.datetime64: date, np.timedelta64: timedelta}, type(stored)
+    is_a_time = kind in kinds and isinstance(label, (kind, kinds[kind]))
+    if not is_a_time or getattr(label, "tzinfo", None):
+        return None
     # pandas keeps its nanoseconds in `asm8`.
     exact = kind(getattr(label, "asm8", label))
     converted = exact.astype(stored.dtype)
-    return converted if converted.astype(exact.dtype) == exact else label
+    return indices.get(converted) if converted.astype(exact.dtype) == exact else None
 
 
 def _items(array: NDArray[Any]) -> list[Any]:

@@ -1,84 +1,91 @@
 """One distribution's weights as people hold them, as one array of floats."""
 
 import reprlib
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
-from .arrays import as_array, refuse_text_and_sets
+import numpy as np
+from numpy.typing import NDArray
+
 from .columns import has
-from .keys import check_paired, is_mapping, keys_of
-from .numbers import LIMIT, BadWeight, Floats, check_count, from_array, from_items
-from .sparse import is_sparse
+from .containers import Given, is_mapping, is_sparse, read
+from .keys import check_dropped, check_paired, find_misleading
+from .labels import read_labels
+from .numbers import BadWeight, Floats, from_array, from_items
+
+MAKE_DENSE = "toarray(), or a tensor's to_dense()"
 
 
-def read(weights: Any, labels: Any, log: bool) -> tuple[Floats, Any]:
-    """The weights, and the labels that were given or that the weights bring."""
-    if is_sparse(weights):
-        _check_flat(weights.shape)
-        raise TypeError("weights cannot be sparse: make them dense, or use RowTables for a matrix")
-    check_paired(weights, "labels", labels)
-    if labels is None:
-        labels = keys_of(weights)
-    numbers = weights.values() if is_mapping(weights) else weights
-    check_length(numbers)
-    try:
-        return flat(numbers, log, is_one_row=True), labels
-    except BadWeight as bad:
-        label = islice(labels if isinstance(labels, Iterable) else (), bad.position, None)
-        named = (place(bad.position, item) for item in label)
-        raise bad.at(next(named, f"index {bad.position}")) from None
+def distribution(weights: Any, labels: Any, log: bool) -> tuple[Floats, NDArray[Any] | None, bool]:
+    """The weights, the labels that were given or that the weights bring, and whether those are a
+    Series' index of numbers, for which an index would pass in a subscript.
+    """
+    given = read_weights(weights)
+    names = read("labels", given.keys if labels is None else labels)
+    if not is_mapping(names.container):
+        check_paired("weights", given.keys, "labels", names.keys)
+    values = _named(given, names.container, log)
+    if names.container is None:
+        return values, None, False
+    is_series = labels is None and given.array is not None and given.keys.inferred_type != "string"
+    index = find_misleading(given.keys, is_open=True) if is_series else None
+    # An int never finds a label that is text.
+    are_misleading = index is not None and not isinstance(given.keys[index], str)
+    return values, read_labels(names, len(values)), are_misleading
 
 
-def place(position: int, label: Any) -> str:
-    return f"index {position} (label {reprlib.repr(label)})"
+def dataset_weights(weights: Any) -> NDArray[np.float64]:
+    """A copy of the weights, unless they have keys that could be meant as the dataset's indices."""
+    given = read_weights(weights)
+    if is_mapping(given.container):
+        raise TypeError("weights cannot be a mapping: give one for each item of the dataset")
+    values = _named(given, given.keys, log=False)
+    remedy = "pass weights.to_numpy() if its rows are in the dataset's order, or else reindex it"
+    check_dropped("item", given.keys, remedy, is_open=True)
+    return values.astype(np.float64)
 
 
-def flat(weights: Any, log: bool, is_one_row: bool) -> Floats:
-    """Any one-dimensional container of weights."""
-    if isinstance(shape := getattr(weights, "shape", None), tuple):
-        _check_flat(shape)
-    refuse_impostors(weights)
-    array = as_array(weights)
-    if array is not None:
-        _check_flat(array.shape)
-        check_count(len(array) if is_one_row else 0)
-        return from_array(array, log)
-    if not isinstance(weights, Iterable):
-        raise TypeError(f"weights must be a sequence or an array, not {type(weights).__name__}")
-    return from_items(weights, log, is_one_row)
+def name_outcome(index: int, label: Any) -> str:
+    return f"index {index} (label {reprlib.repr(label)})"
 
 
-def refuse_impostors(weights: Any) -> None:
-    """Refuses what can be iterated, but does not give weights in order."""
+def read_weights(weights: Any, *, nested: bool = False, limited: bool = True) -> Given:
+    """Refuses what can be iterated, but does not give weights."""
     if has(weights, "adjacency", "is_directed") or type(weights).__module__.startswith("networkx."):
         raise TypeError(
             f"weights cannot be a networkx {type(weights).__name__}, whose node names would pass "
-            "for weights: give RowTables to_scipy_sparse_array(graph), or a table a dict"
+            "for weights: give a table a dict, or RowTables to_scipy_sparse_array(graph, "
+            "nodelist=names), where names = list(graph); row or draw i is then names[i]"
         )
-    refuse_text_and_sets("weights", weights)
+    return read("weights", weights, nested=nested, limited=limited)
 
 
-def check_length(weights: Any) -> None:
-    """Refuses a row that says that it is too long, before anything is copied."""
-    shape = getattr(weights, "shape", None)
-    if isinstance(shape, tuple):
-        check_count(shape[-1] if shape else 0)
-    elif isinstance(weights, Sized):
-        try:
-            check_count(len(weights))
-        except OverflowError:
-            check_count(LIMIT + 1)
+def flat(given: Given, log: bool, is_one_row: bool) -> Floats:
+    """Any one-dimensional container of weights."""
+    if is_sparse(given.container):
+        _check_flat(given.container.shape, f"np.ravel after {MAKE_DENSE}")
+        raise TypeError(f"weights cannot be sparse: make them dense with {MAKE_DENSE}")
+    if given.array is None:
+        return from_items(given.items(), log, is_one_row)
+    _check_flat(given.array.shape, "np.ravel(weights), or pass a frame's one column")
+    return from_array(given.array, log)
 
 
-def _check_flat(shape: tuple[int, ...]) -> None:
+def _named(given: Given, labels: Any, log: bool) -> Floats:
+    """As `flat`, but a bad weight is named with its label."""
+    try:
+        return flat(given, log, is_one_row=True)
+    except BadWeight as bad:
+        label = islice(labels if isinstance(labels, Iterable) else (), bad.index, None)
+        named = (name_outcome(bad.index, item) for item in label)
+        raise bad.at(next(named, f"index {bad.index}")) from None
+
+
+def _check_flat(shape: tuple[int, ...], way_to_flatten: str) -> None:
     if not shape:
         raise TypeError("weights must be a sequence or an array, not one number")
     if len(shape) > 1:
         is_one_line = sum(length != 1 for length in shape) <= 1
-        remedy = (
-            "flatten them with ravel(), or pass a frame's one column"
-            if is_one_line
-            else "for one table a row, use RowTables"
-        )
+        remedy = f"flatten them with {way_to_flatten}" if is_one_line else "use RowTables"
         raise ValueError(f"weights must be one-dimensional, not of shape {tuple(shape)}; {remedy}")

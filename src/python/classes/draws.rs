@@ -2,21 +2,14 @@
 
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-use once_cell::race::OnceBox;
 use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::python::call::Call;
-use crate::python::convert::arguments::{Argument, count};
-use crate::python::convert::labels::{Labels, label};
-use crate::python::process::exit::{self, GuardOnDrop};
-use crate::python::process::fork;
-use crate::python::process::interpreter::known;
-use crate::python::sources::bit_source::PyBitSource;
-use crate::python::sources::rng::with_thread_stream;
-use crate::python::sources::stream::PyStream;
+use crate::python::convert::{Argument, Labels, count, label};
+use crate::python::process::{GuardOnDrop, fork, known};
+use crate::python::sources::{PyBitSource, PyStream, with_thread_stream};
 use crate::table::Table;
 
 /// [`Call::run`] for a table, which alone can also draw from a `BitSource`.
@@ -53,23 +46,15 @@ pub fn one<'py>(
                 |field| at.key.read(field, at.position),
             )
         }
-        Some(Err(_)) => return one_otherwise(py, table, labels, rng),
+        Some(Err(_)) => {
+            return many(&Call::new(py, rng, None, None, None)?.with_labels(labels), table, None);
+        }
     };
     label(py, labels, outcome)
 }
 
-#[inline(never)]
-fn one_otherwise<'py>(
-    py: Python<'py>,
-    table: &Table,
-    labels: Option<&Labels>,
-    rng: Argument<'_, 'py>,
-) -> PyResult<Bound<'py, PyAny>> {
-    many(&Call::new(py, rng, None, None, None)?.with_labels(labels), table, None)
-}
-
 #[pyclass(name = "_Draws", module = "aliastable._core", frozen)]
-pub struct Draws {
+pub struct DrawIterator {
     _guard: GuardOnDrop,
     table: Table,
     labels: Option<Labels>,
@@ -85,21 +70,15 @@ struct Ahead {
     next: AtomicUsize,
     /// A forked child must not hand out its parent's draws.
     made_at: AtomicU64,
-    /// Making and freeing an int is half of an item's time. So once a table of few outcomes has
-    /// given as many draws, its indices are made once, and serve as labels.
-    indices: OnceBox<Labels>,
-    drawn: AtomicUsize,
 }
 
 const AHEAD: usize = 512;
-const FEW_OUTCOMES: usize = 1 << 14;
 
-impl Draws {
+impl DrawIterator {
     pub fn new(table: Table, labels: Option<Labels>, rng: Option<Py<PyAny>>) -> Self {
         let ahead = (rng.is_none() && known().has_gil).then(|| {
             let draws = [const { AtomicU32::new(0) }; AHEAD];
-            let (made_at, indices, drawn) = Default::default();
-            Box::new(Ahead { draws, next: AHEAD.into(), made_at, indices, drawn })
+            Box::new(Ahead { draws, next: AHEAD.into(), made_at: 0.into() })
         });
         Self { _guard: GuardOnDrop, table, labels, rng, ahead }
     }
@@ -111,12 +90,12 @@ impl Draws {
         let next = ahead.next.load(Relaxed);
         let outcome = ahead.draws.get(next)?.load(Relaxed);
         ahead.next.store(next + 1, Relaxed);
-        label(py, self.labels.as_ref().or(ahead.indices.get()), outcome as usize).ok()
+        label(py, self.labels.as_ref(), outcome as usize).ok()
     }
 
     #[inline(never)]
     fn next_afresh<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        self.ahead.as_ref().map(|ahead| self.draw_ahead(py, ahead)).transpose()?;
+        self.ahead.as_ref().map(|ahead| self.draw_ahead(ahead)).transpose()?;
         let draw =
             one(py, &self.table, self.labels.as_ref(), self.rng.as_ref().map(|r| r.bind(py)));
         // As in a generator, since passing it on would end the caller's loop without a word.
@@ -126,14 +105,7 @@ impl Draws {
         })
     }
 
-    fn draw_ahead(&self, py: Python, ahead: &Ahead) -> PyResult<()> {
-        let (len, drawn) = (self.table.len(), ahead.drawn.fetch_add(AHEAD, Relaxed));
-        if self.labels.is_none() && len <= drawn.min(FEW_OUTCOMES) {
-            exit::guard();
-            let indices =
-                || PyTuple::new(py, 0..len).map(|all| Labels::Objects(all.unbind()).into());
-            ahead.indices.get_or_try_init(indices)?;
-        }
+    fn draw_ahead(&self, ahead: &Ahead) -> PyResult<()> {
         let mut draws = [0u32; AHEAD];
         with_thread_stream(|stream| self.table.fill(stream, &mut draws))??;
         ahead.draws.iter().zip(draws).for_each(|(place, draw)| place.store(draw, Relaxed));
@@ -144,7 +116,7 @@ impl Draws {
 }
 
 #[pymethods]
-impl Draws {
+impl DrawIterator {
     fn __iter__(slf: Py<Self>) -> Py<Self> {
         slf
     }

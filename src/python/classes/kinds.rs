@@ -5,13 +5,8 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::grid::Grid;
-use crate::python::convert::arguments::{Argument, scale};
-use crate::python::convert::array::Cached;
-use crate::python::convert::labels::Labels;
-use crate::python::convert::numbers::with_reals;
-use crate::python::convert::weights;
-use crate::python::process::exit::GuardOnDrop;
-use crate::python::process::interpreter::detach_if_long;
+use crate::python::convert::{Argument, Cached, Distribution, Labels, scale, weights, with_reals};
+use crate::python::process::{GuardOnDrop, detach_if_long};
 use crate::table::{Method, Table};
 use crate::weights::Scale;
 
@@ -41,17 +36,12 @@ impl PyTable {
         labels: Argument<'_, 'py>,
         scale: Scale,
     ) -> PyResult<Self> {
-        let (py, (values, labels)) = (weights.py(), weights::read(weights, labels, scale)?);
-        let (reals, work) = (values.reals()?, 4 * values.len());
-        match detach_if_long(
-            py,
-            work,
-            || with_reals!(reals, values => Table::new(method, values, scale)),
-        ) {
+        let Distribution { values, labels, .. } = weights::read(weights, labels, scale)?;
+        let (py, reals) = (weights.py(), values.reals()?);
+        let build = || with_reals!(reals, values => Table::new(method, values, scale));
+        match detach_if_long(py, 4 * values.len(), build) {
             Ok(table) => Ok(Self::new(table, labels)),
-            Err(error) => {
-                Err(weights::refusal(py, error, labels.as_ref(), weights::suggest_logs(error)))
-            }
+            Err(error) => Err(weights::refusal(py, error, labels.as_ref(), true)),
         }
     }
 
@@ -108,7 +98,7 @@ macro_rules! class {
         ///
         /// `weights` is a one-dimensional sequence, iterable or array of non-negative numbers, at
         /// any scale. A mapping or a pandas Series brings its keys as labels; `labels` overrides
-        /// them, matched by position. With `log=True` the numbers are natural logarithms, at any
+        /// them, matched by order. With `log=True` the numbers are natural logarithms, at any
         /// offset, and -inf is a zero.
         #[pyclass(module = "aliastable", extends = $base, frozen)]
         #[derive(Default)]

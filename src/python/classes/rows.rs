@@ -2,33 +2,31 @@
 
 use numpy::PyUntypedArray;
 use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyInt};
 
+use crate::entries::Rows;
 use crate::python::call::Call;
-use crate::python::convert::arguments::{
-    Argument, Shape, at_least, count, integer, scale, wrong_type,
+use crate::python::convert::{
+    Argument, Numbers, Shape, as_slice, at_least, changed, count, integer, readers, refusal, saved,
+    scale, with_columns, with_reals, wrong_type,
 };
-use crate::python::convert::array::{as_slice, changed};
-use crate::python::convert::numbers::{Numbers, with_reals};
-use crate::python::convert::saved;
-use crate::python::convert::weights::{refusal, suggest_logs};
-use crate::python::process::exit::{self, GuardOnDrop};
-use crate::python::process::interpreter::{detach_if_long, helper};
+use crate::python::process::{GuardOnDrop, detach_if_long, exit};
 use crate::rows::{Node2Vec, RowTables, Step, Walks, compressed, dense};
-
-type Given<'py> = Option<Bound<'py, PyAny>>;
 
 /// One alias table a row, in flat arrays: a graph's neighbours, a Markov chain's transitions.
 ///
 /// From a 2-D array or a SciPy sparse matrix, a draw is a column number. From flat `weights` with
-/// `indptr` and `indices` it is the entry of `indices`, and with `indptr` alone a position in
+/// `indptr` and `indices` it is the entry of `indices`, and with `indptr` alone an index into
 /// `weights`. Duplicate entries add up. A row may be empty or all zero. With `log=True` the
 /// weights are natural logarithms, and -inf is a zero.
 #[pyclass(name = "RowTables", module = "aliastable", frozen, weakref)]
 pub struct PyRowTables {
     _guard: GuardOnDrop,
     tables: RowTables,
+    /// Whether it came from a dense matrix that is not square, such as a list of edges.
+    is_oblong: bool,
 }
 
 #[pymethods]
@@ -49,34 +47,24 @@ impl PyRowTables {
         let plain = indptr.or(indices).is_none().then(|| Numbers::plain(weights, 2..=2));
         let (values, indptr, indices) = match plain.flatten().filter(|values| values.len() > 0) {
             Some(values) => (values, None, None),
-            None => {
-                let read = helper(
-                    py,
-                    ("_input.rows", "read"),
-                    (weights, indptr, indices, scale.is_log()),
-                )?;
-                let (values, indptr, indices): (Bound<PyAny>, Given, Given) = read.extract()?;
-                (Numbers::cleaned(&values)?, indptr, indices)
-            }
+            None => readers::matrix(py, weights, indptr, indices, scale.is_log())?,
         };
         let (reals, width) = (values.reals()?, values.shape[values.shape.len() - 1]);
-        let indptr =
-            indptr.as_ref().map(|array| as_slice::<i64>(array).ok_or_else(changed)).transpose()?;
-        // SciPy's indices are int32, and widening them would take more memory than the tables.
-        let narrow = indices.as_ref().and_then(as_slice::<i32>);
-        let wide = indices.as_ref().filter(|_| narrow.is_none());
-        let wide = wide.map(|array| as_slice::<i64>(array).ok_or_else(changed)).transpose()?;
+        let indptr = indptr.as_ref().map(Numbers::integers).transpose()?;
         let work = 16 * (values.len() + indptr.map_or(0, <[_]>::len));
-        let tables = detach_if_long(py, work, || {
-            let rows = with_reals!(reals, values => match (indptr, narrow) {
-                (None, _) => dense(values, width, scale),
-                (Some(indptr), Some(_)) => compressed(indptr, narrow, values),
-                (Some(indptr), None) => compressed(indptr, wide, values),
-            })?;
-            RowTables::build(rows, scale)
-        });
-        let tables = tables.map_err(|error| refusal(py, error, None, suggest_logs(error)))?;
-        Ok(Self { _guard: GuardOnDrop, tables })
+        let build = |copy: &(dyn Fn() -> crate::Result<Rows> + Sync)| {
+            detach_if_long(py, work, || RowTables::build(copy()?, scale))
+                .map_err(|error| refusal(py, error, None, true))
+        };
+        let tables = with_reals!(reals, values => match (indptr, &indices) {
+            (None, _) => build(&|| dense(values, width, scale)),
+            (Some(indptr), None) => build(&|| compressed(indptr, None::<&[i64]>, values)),
+            (Some(indptr), Some(indices)) => {
+                with_columns!(indices => build(&|| compressed(indptr, Some(indices), values)))
+            }
+        })?;
+        let is_oblong = indptr.is_none() && values.shape[0] != width;
+        Ok(Self { _guard: GuardOnDrop, tables, is_oblong })
     }
 
     /// One draw for each entry of `rows`, or `size` draws for each: shape `rows.shape + size`.
@@ -98,7 +86,7 @@ impl PyRowTables {
     ) -> PyResult<Bound<'py, PyAny>> {
         let call = Call::new(rows.py(), rng, dtype, out, threads)?;
         let empty = empty.map(|empty| integer("empty", empty)).transpose()?;
-        let ids = Numbers::read("rows", rows)?;
+        let (ids, _) = Numbers::read("rows", rows)?;
         // An array gives an array, even one with no dimensions.
         let shape = call.shape(&ids.shape, size)?;
         let shape = shape.or_else(|| rows.is_instance_of::<PyUntypedArray>().then(Shape::new));
@@ -131,12 +119,17 @@ impl PyRowTables {
     ) -> PyResult<Bound<'py, PyAny>> {
         let call = Call::new(starts.py(), rng, dtype, out, threads)?;
         let bias = Node2Vec { p: divisor("p", p)?, q: divisor("q", q)? };
-        let (length, starts) =
-            (at_least(0, "length", length)? as usize, Numbers::read("starts", starts)?);
-        let mut shape = starts.shape.clone();
-        shape.push(length);
+        if self.is_oblong {
+            return Err(PyValueError::new_err(
+                "walks need a square matrix, with a row and a column for each node; for a list of \
+                 edges, build from scipy.sparse.coo_array((weight, (source, target)), shape=(n, n))",
+            ));
+        }
+        let (starts, _) = Numbers::read("starts", starts)?;
+        let steps = at_least(0, "length", length)? as usize;
+        let shape = call.shape(&starts.shape, Some(length))?;
         let starts = call.apart_from_out(starts.integers()?)?;
-        call.run(&Walks::new(&self.tables, &starts, length, bias)?, Some(&shape))
+        call.run(&Walks::new(&self.tables, &starts, steps, bias)?, shape.as_deref())
     }
 
     /// The bytes held: 8 a row, 8 an entry, and 4 more an entry for column numbers.
@@ -153,7 +146,11 @@ impl PyRowTables {
     /// Open what `to_bytes` wrote.
     #[staticmethod]
     fn from_bytes(data: &Bound<PyAny>) -> PyResult<Self> {
-        Ok(Self { _guard: GuardOnDrop, tables: saved::load(data, RowTables::from_bytes)? })
+        Ok(Self {
+            _guard: GuardOnDrop,
+            tables: saved::load(data, RowTables::from_bytes)?,
+            is_oblong: false,
+        })
     }
 
     fn __len__(&self) -> usize {

@@ -15,8 +15,8 @@ use pyo3::types::{PyTuple, PyType};
 
 use super::draws;
 use super::kinds::PyTable;
-use crate::python::process::interpreter::known;
-use crate::python::sources::stream::PyStream;
+use crate::python::process::known;
+use crate::python::sources::PyStream;
 
 const METHODS: [(&str, PyCFunctionFastWithKeywords); 2] =
     [("sample", call::<0>), ("choice", call::<1>)];

@@ -2,22 +2,16 @@
 
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyCapsule, PyFloat, PyGenericAlias, PyInt, PyType};
+use pyo3::types::{PyBytes, PyCapsule, PyFloat, PyInt};
 use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
 
-use super::draws::{self, Draws};
+use super::draws::{self, DrawIterator};
 use super::kinds::{PyTable, instantiate};
 use crate::bridge;
 use crate::output::{Output, Range};
 use crate::python::call::Call;
-use crate::python::convert::arguments::Argument;
-use crate::python::convert::array;
-use crate::python::convert::labels::Labels;
-use crate::python::convert::numbers::{Numbers, Reals};
-use crate::python::convert::saved;
-use crate::python::convert::weights;
+use crate::python::convert::{Argument, Labels, Reals, array, readers, saved, weights};
 use crate::python::process::exit;
-use crate::python::process::interpreter::helper;
 use crate::python::sources::rng;
 use crate::sampler::Sampler;
 use crate::stream::Cursor;
@@ -80,11 +74,11 @@ impl PyTable {
     ///
     /// Each item moves a `Stream` on by exactly one.
     #[pyo3(signature = (*, rng = None))]
-    fn draws(&self, py: Python, rng: Argument) -> PyResult<Draws> {
+    fn draws(&self, py: Python, rng: Argument) -> PyResult<DrawIterator> {
         exit::guard();
         let labels = self.choices()?.map(|labels| labels.clone_ref(py));
         let rng = rng.map(rng::resolve).transpose()?;
-        Ok(Draws::new(self.table.clone(), labels, rng))
+        Ok(DrawIterator::new(self.table.clone(), labels, rng))
     }
 
     /// The index for your own uniform `u` in [0, 1): a float, or a float64 array of any shape.
@@ -97,13 +91,13 @@ impl PyTable {
             let u = u.extract().unwrap_or(f64::NAN);
             return self.table.lookup(u)?.into_bound_py_any(py);
         }
-        let u = Numbers::cleaned(&helper(py, ("_input.arrays", "uniforms"), (u,))?)?;
+        let u = readers::uniforms(py, u)?;
         let Reals::F64(uniforms) = u.reals()? else { return Err(array::changed()) };
         let lookups = Lookups { table: &self.table, uniforms };
         Call::new(py, None, None, None, None)?.run(&lookups, Some(&u.shape)).map_err(|error| {
-            let name = |(position, &u)| {
+            let name = |(index, &u)| {
                 let rule = self.table.lookup(u).err()?;
-                Some(PyValueError::new_err(format!("{rule}, but is {u} at index {position}")))
+                Some(PyValueError::new_err(format!("{rule}, but is {u} at index {index}")))
             };
             let is_refusal = error.is_instance_of::<PyValueError>(py);
             is_refusal
@@ -150,16 +144,7 @@ impl PyTable {
     /// Draw an alias table's stacked columns with Matplotlib, and return the axes.
     #[pyo3(signature = (ax = None))]
     fn plot<'py>(slf: &Bound<'py, Self>, ax: Argument<'_, 'py>) -> PyResult<Bound<'py, PyAny>> {
-        helper(slf.py(), ("_plot", "plot"), (slf, ax))
-    }
-
-    #[classmethod]
-    fn __class_getitem__<'py>(
-        cls: &Bound<'py, PyType>,
-        key: &Bound<'py, PyAny>,
-    ) -> PyResult<Bound<'py, PyGenericAlias>> {
-        exit::guard();
-        PyGenericAlias::new(cls.py(), cls, key)
+        readers::plot(slf.py(), slf, ax)
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {

@@ -7,7 +7,6 @@
 //! no worse. Like NumPy, we trust that nobody frees an array's memory from under its users, with
 //! `resize(refcheck=False)` or `__setstate__`.
 
-use std::ops::Range;
 use std::ptr::null_mut;
 use std::slice;
 
@@ -20,7 +19,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use crate::output::Output;
-use crate::python::process::interpreter::detach_if_long;
+use crate::python::process::detach_if_long;
 
 pub type Array<'py> = Bound<'py, PyUntypedArray>;
 
@@ -156,54 +155,16 @@ fn start_and_flags(array: &Array) -> (*mut u8, std::ffi::c_int) {
     unsafe { ((*array).fields.data.cast(), (*array).fields.flags) }
 }
 
-/// A new array whose items own something, while it is filled from the front.
-pub struct Objects<'py> {
-    array: Array<'py>,
-    /// The items past these own nothing yet.
-    claimed: usize,
-}
-
-impl<'py> Objects<'py> {
-    pub fn new(dtype: Bound<'py, PyArrayDescr>, shape: &[usize]) -> PyResult<Self> {
-        Ok(Self { array: empty(dtype, shape)?, claimed: 0 })
-    }
-
-    pub fn array(&self) -> &Array<'py> {
-        &self.array
-    }
-
-    /// The places of the next `count` items.
-    pub fn claim(&mut self, count: usize) -> Range<usize> {
-        assert!(count <= self.array.len() - self.claimed);
-        self.claimed += count;
-        self.claimed - count..self.claimed
-    }
-
-    pub fn extend(&mut self, objects: impl ExactSizeIterator<Item = Bound<'py, PyAny>>) {
-        let items = start(&self.array).filter(|_| self.array.dtype().kind() == b'O');
-        let items = items.expect("an array of objects").cast::<Bound<PyAny>>();
-        for (place, object) in self.claim(objects.len()).zip(objects) {
-            // SAFETY: the place is in the array, and holds no reference yet.
-            unsafe { items.add(place).write(object) };
-        }
-    }
-}
-
-/// Cuts an unfinished array down to its claimed items. Freeing an array of objects writes to every
-/// item, so without this Ctrl-C would wait for pages that were never used: 9 s for 2^29 items.
-impl Drop for Objects<'_> {
-    fn drop(&mut self) {
-        // NumPy would keep the memory of a smaller array for reuse, however large it really is.
-        let kept = self.claimed.max(1 << 10);
-        if kept < self.array.len() {
-            let array = self.array.as_array_ptr();
-            // SAFETY: `dimensions` has `ndim` items, at least one here. Nobody else has the array,
-            // and NumPy's allocator frees a large block whatever size it is told.
-            let shape =
-                unsafe { slice::from_raw_parts_mut((*array).fields.dimensions, self.array.ndim()) };
-            shape.fill(1);
-            shape[0] = kept as _;
-        }
+/// Fills an array of objects from item `first` on. Whatever those items held is leaked.
+pub fn put_objects<'py>(
+    array: &Array,
+    first: usize,
+    objects: impl Iterator<Item = Bound<'py, PyAny>>,
+) {
+    let items = start(array).filter(|_| array.dtype().kind() == b'O').expect("an array of objects");
+    for (place, object) in (first..array.len()).zip(objects) {
+        // SAFETY: the place is in the array, whose items are such pointers.
+        unsafe { items.cast::<Bound<PyAny>>().add(place).write(object) };
     }
 }
 

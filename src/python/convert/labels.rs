@@ -7,14 +7,13 @@ use pyo3::types::{PyInt, PyList, PySlice, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
 
 use super::array::{self, Array};
+use super::readers;
 use crate::memory::collect;
-use crate::output::Output;
-use crate::python::process::interpreter::helper;
 
 pub enum Labels {
     /// A tuple, since an array would hide its objects from the garbage collector.
     Objects(Py<PyTuple>),
-    /// A read-only array of any other dtype, as `_labels.py` makes it.
+    /// A read-only array of any other dtype, as `_input/labels.py` makes it.
     Array {
         /// A view that nobody else has, so nobody can set its `shape` or `dtype`.
         view: Py<PyUntypedArray>,
@@ -32,10 +31,14 @@ impl Labels {
         if let Some(tuple) = tuple.filter(|tuple| tuple.len() == count) {
             return Ok(Self::Objects(tuple.unbind()));
         }
-        let owner = helper(py, ("_input.labels", "read"), (labels, count))?;
+        Self::own(readers::read_labels(py, labels, count)?)
+    }
+
+    /// Takes an array that the package's Python half has made.
+    pub fn own(owner: Bound<PyAny>) -> PyResult<Self> {
         let view: Array = owner.call_method0("view")?.cast_into()?;
         match view.dtype().kind() {
-            b'O' => Self::read(&view.call_method0("tolist")?, count),
+            b'O' => Self::read(&view.call_method0("tolist")?, view.len()),
             _ => Ok(Self::Array { view: view.unbind(), owner: owner.unbind() }),
         }
     }
@@ -79,22 +82,25 @@ impl Labels {
         array::as_bytes(view).filter(|bytes| !bytes.is_empty() && !view.dtype().has_object())
     }
 
-    /// Appends the labels of `draws` to `result`, as only Python may
-    /// for labels that own something.
-    pub fn copy_counted(&self, draws: &[u32], result: &mut array::Objects) -> PyResult<()> {
-        let py = result.array().py();
+    /// Writes the labels of `draws` to a new array from item `first` on, as only Python may for
+    /// labels that own something.
+    pub fn copy_counted(&self, draws: &[u32], result: &Array, first: usize) -> PyResult<()> {
+        let py = result.py();
         match self {
             Self::Objects(tuple) => {
                 let labels = tuple.bind(py).as_slice();
-                result.extend(draws.iter().map(|&draw| labels[draw as usize].clone()));
+                array::put_objects(
+                    result,
+                    first,
+                    draws.iter().map(|&i| labels[i as usize].clone()),
+                );
                 Ok(())
             }
             Self::Array { view, .. } => {
-                let places = result.claim(draws.len());
-                let places = PySlice::new(py, places.start as isize, places.end as isize, 1);
+                let places = PySlice::new(py, first as isize, (first + draws.len()) as isize, 1);
                 let draws = collect(draws.iter().copied())?.into_pyarray(py);
                 let chosen = view.bind(py).call_method1("take", (draws,))?;
-                result.array().call_method1("reshape", (-1,))?.set_item(places, chosen)
+                result.call_method1("reshape", (-1,))?.set_item(places, chosen)
             }
         }
     }
@@ -112,33 +118,5 @@ pub fn label<'py>(
         None => Ok(PyInt::new(py, outcome as i32).into_any()),
         Some(Labels::Objects(tuple)) => Ok(tuple.bind(py).as_slice()[outcome].clone()),
         Some(Labels::Array { view, .. }) => view.bind(py).get_item(outcome),
-    }
-}
-
-/// Copies the labels of `draws` out of [`Labels::plain_bytes`]. Needs no GIL.
-pub fn copy_plain(labels: &[u8], draws: &[u32], Output { bytes: out, width }: Output) {
-    match width {
-        1 => gather::<1>(labels, draws, out, 1),
-        4 => gather::<4>(labels, draws, out, 4),
-        8 => gather::<8>(labels, draws, out, 8),
-        2..4 => gather::<2>(labels, draws, out, width),
-        5..8 => gather::<4>(labels, draws, out, width),
-        9..16 => gather::<8>(labels, draws, out, width),
-        _ => gather::<16>(labels, draws, out, width),
-    }
-}
-
-/// Copies in moves of `STEP <= width` bytes, the last of which may overlap the one before. That is
-/// several times as fast as a call to `memcpy` for each label.
-#[inline(always)]
-fn gather<const STEP: usize>(labels: &[u8], draws: &[u32], out: &mut [u8], width: usize) {
-    for (item, &draw) in out.chunks_exact_mut(width).zip(draws) {
-        let label = &labels[draw as usize * width..][..width];
-        let mut copy = |at: usize| item[at..at + STEP].copy_from_slice(&label[at..at + STEP]);
-        copy(0);
-        if width > 2 * STEP {
-            (1..width / STEP).for_each(|step| copy(step * STEP));
-        }
-        copy(width - STEP);
     }
 }

@@ -11,9 +11,10 @@ use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
 
 use super::arguments::{Shape, count};
 use super::array::{self, as_slice, changed};
+use super::readers;
 use crate::grid::MOST_OUTCOMES;
 use crate::memory::{collect, with_capacity};
-use crate::python::process::interpreter::{helper, known};
+use crate::python::process::known;
 use crate::weights::Weight;
 
 /// Numbers of any shape: a copy as `T`, or the caller's own array.
@@ -41,7 +42,19 @@ macro_rules! with_reals {
         }
     };
 }
-pub(crate) use with_reals;
+
+/// Evaluates `$work` on a cleaned array of column numbers as a slice of the same name. SciPy's are
+/// int32, and widening them would take more memory than their tables.
+macro_rules! with_columns {
+    ($array:ident => $work:expr) => {
+        match (as_slice::<i32>($array), as_slice::<i64>($array)) {
+            (Some($array), _) => $work,
+            (_, Some($array)) => $work,
+            _ => Err(changed()),
+        }
+    };
+}
+pub(crate) use {with_columns, with_reals};
 
 impl<'py> Numbers<'py, f64> {
     /// The numbers, if they need no more than a glance and have so many dimensions.
@@ -74,13 +87,14 @@ impl<'py> Numbers<'py, f64> {
 }
 
 impl<'py> Numbers<'py, i64> {
-    /// Any integer or container of them. Errors call it `name`.
-    pub fn read(name: &str, object: &Bound<'py, PyAny>) -> PyResult<Self> {
+    /// Any integer or container of them, and its keys. Errors call it `name`.
+    pub fn read(
+        name: &str,
+        object: &Bound<'py, PyAny>,
+    ) -> PyResult<(Self, Option<Bound<'py, PyAny>>)> {
         match Self::plain_integers(object) {
-            Some(integers) => Ok(integers),
-            None => {
-                Self::cleaned(&helper(object.py(), ("_input.arrays", "positions"), (name, object))?)
-            }
+            Some(integers) => Ok((integers, None)),
+            None => readers::indices(object.py(), name, object),
         }
     }
 
@@ -98,12 +112,16 @@ impl<'py> Numbers<'py, i64> {
     }
 }
 
-impl<'py, T> Numbers<'py, T> {
-    /// An array that the package's Python half has put in shape.
-    pub fn cleaned(array: &Bound<'py, PyAny>) -> PyResult<Self> {
-        Self::in_place(array).ok_or_else(changed)
-    }
+/// An array that the package's Python half has put in shape.
+impl<'py, T> FromPyObject<'_, 'py> for Numbers<'py, T> {
+    type Error = PyErr;
 
+    fn extract(array: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        Self::in_place(&array).ok_or_else(changed)
+    }
+}
+
+impl<'py, T> Numbers<'py, T> {
     pub fn flat(copy: Vec<T>) -> Self {
         Self { shape: Shape::from_slice(&[copy.len()]), copy, array: None }
     }

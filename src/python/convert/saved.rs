@@ -4,8 +4,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyMemoryView};
 
 use crate::format::Save;
-use crate::python::process::exit;
-use crate::python::process::interpreter::detach_if_long;
+use crate::python::process::{detach_if_long, exit};
 
 /// Any bytes-like object as `bytes`, which no other thread can change while they are read.
 pub fn as_bytes<'py>(data: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyBytes>> {

@@ -4,22 +4,30 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 
-use super::arguments::{Argument, scale};
+use super::arguments::{Argument, count, scale};
 use super::labels::{Labels, label};
 use super::numbers::{Numbers, real, with_reals};
+use super::readers;
+use crate::grid::Grid;
 use crate::memory::with_capacity;
 use crate::python::process::exit;
-use crate::python::process::interpreter::helper;
 use crate::weights::Scale;
 use crate::{Error, WeightFault};
 
-/// The weights, and the labels that were given or that the weights bring.
+pub struct Distribution<'py> {
+    pub values: Numbers<'py, f64>,
+    /// Those that were given, or that the weights bring.
+    pub labels: Option<Labels>,
+    /// Whether they are a Series' index of numbers, for which an index would pass in a subscript.
+    pub are_misleading: bool,
+}
+
 #[inline(always)]
 pub fn read<'py>(
     weights: &Bound<'py, PyAny>,
     labels: Argument<'_, 'py>,
     scale: Scale,
-) -> PyResult<(Numbers<'py, f64>, Option<Labels>)> {
+) -> PyResult<Distribution<'py>> {
     exit::guard();
     // Other labels may have keys of their own, which Python compares with those of the weights.
     let has_no_keys = |labels: &Bound<PyAny>| {
@@ -27,25 +35,20 @@ pub fn read<'py>(
             || labels.is_exact_instance_of::<PyTuple>()
             || labels.is_exact_instance_of::<numpy::PyUntypedArray>()
     };
-    let plain = match (labels.is_none_or(has_no_keys), weights.cast_exact::<PyDict>()) {
-        (false, _) => None,
-        (true, Ok(dict)) => values_and_keys(dict)?.map(|(values, keys)| (values, Some(keys))),
-        (true, Err(_)) => Numbers::plain(weights, 1..=1).map(|values| (values, None)),
-    };
-    let (values, labels) = match plain {
-        Some((values, keys)) => (values, labels.cloned().or(keys)),
-        None => {
-            let read = helper(
-                weights.py(),
-                ("_input.weights", "read"),
-                (weights, labels, scale.is_log()),
-            )?;
-            let (values, labels): (Bound<PyAny>, _) = read.extract()?;
-            (Numbers::cleaned(&values)?, labels)
+    let plain = match weights.cast_exact::<PyDict>() {
+        Ok(dict) if labels.is_none_or(has_no_keys) => {
+            values_and_keys(dict)?.map(|(values, keys)| (values, Some(keys)))
         }
+        _ => Numbers::plain(weights, 1..=1).map(|values| (values, None)),
     };
-    let labels = labels.map(|labels| Labels::read(&labels, values.len())).transpose()?;
-    Ok((values, labels))
+    let Some((values, keys)) = plain else {
+        let (values, labels, are_misleading) =
+            readers::distribution(weights.py(), weights, labels, scale.is_log())?;
+        let labels = labels.map(Labels::own).transpose()?;
+        return Ok(Distribution { values, labels, are_misleading });
+    };
+    let labels = labels.or(keys.as_ref()).map(|labels| Labels::read(labels, values.len()));
+    Ok(Distribution { values, labels: labels.transpose()?, are_misleading: false })
 }
 
 fn values_and_keys<'py>(
@@ -64,26 +67,39 @@ fn values_and_keys<'py>(
 
 /// The exception for `error`, with the label of the bad weight if it has one.
 #[cold]
-pub fn refusal(py: Python, error: Error, labels: Option<&Labels>, advice: &str) -> PyErr {
-    let place = match (error, labels) {
-        (Error::BadWeight { position, fault }, Some(_)) => label(py, labels, position)
-            .and_then(|label| helper(py, ("_input.weights", "place"), (position, label)))
-            .map(|place| format!("the weight at {place} {fault}")),
-        (Error::BadWeight { .. } | Error::BadEntry { .. }, _) => Ok(error.to_string()),
-        _ => return error.into(),
+pub fn refusal(py: Python, error: Error, labels: Option<&Labels>, takes_logs: bool) -> PyErr {
+    let Error::BadWeight { position: index, fault } = error else {
+        return refusal_in_rows(error, &[1], takes_logs);
     };
-    place.map_or_else(|error| error, |message| PyValueError::new_err(message + advice))
+    let name = |_| readers::name_outcome(py, index, label(py, labels, index)?);
+    let place = labels.map_or(Ok(format!("index {index}")), name);
+    place.map_or_else(|error| error, |place| bad_weight(&place, fault, takes_logs))
 }
 
-/// What to add to the message of `error`, for a caller that takes `log=`.
-pub fn suggest_logs(error: Error) -> &'static str {
-    match error {
-        Error::BadWeight { fault: WeightFault::Negative, .. }
-        | Error::BadEntry { fault: WeightFault::Negative, .. } => {
-            "; if the weights are logarithms, pass log=True"
+/// The exception for `error`, with its row named as the caller would index rows of this shape.
+#[cold]
+pub fn refusal_in_rows(error: Error, rows: &[usize], takes_logs: bool) -> PyErr {
+    let Some((row, inside)) = error.split_row() else { return error.into() };
+    let on_axis = |axis: usize| (row / count(&rows[axis + 1..]) % rows[axis]).to_string();
+    let row = match rows.len() {
+        0 => None,
+        1 => Some(format!("row {row}")),
+        axes => Some(format!("row ({})", Vec::from_iter((0..axes).map(on_axis)).join(", "))),
+    };
+    match (inside, row) {
+        (Error::BadWeight { position: index, fault }, row) => {
+            let in_row = |row| format!("{row}, column {index}");
+            bad_weight(&row.map_or(format!("index {index}"), in_row), fault, takes_logs)
         }
-        _ => "",
+        (_, Some(row)) => PyValueError::new_err(format!("{row} has {inside}")),
+        (_, None) => inside.into(),
     }
+}
+
+fn bad_weight(place: &str, fault: WeightFault, takes_logs: bool) -> PyErr {
+    let could_be_log = takes_logs && fault == WeightFault::Negative;
+    let advice = if could_be_log { "; if the weights are logarithms, pass log=True" } else { "" };
+    PyValueError::new_err(format!("the weight at {place} {fault}{advice}"))
 }
 
 /// Such as "5 labelled outcomes".
@@ -92,15 +108,18 @@ pub fn describe(len: usize, labels: &Option<Labels>) -> String {
     format!("{len} {labelled}outcome{}", if len == 1 { "" } else { "s" })
 }
 
-/// The first bad weight's position and fault. Python asks when it meets an item that is no number,
+/// Refuses too many outcomes. Python asks before it copies them.
+#[pyfunction(name = "_check_count")]
+pub fn check_count(count: usize) -> PyResult<()> {
+    Ok(Grid::new(count.max(1)).map(drop)?)
+}
+
+/// The first bad weight's index and fault. Python asks when it meets an item that is no number,
 /// so that an earlier fault is named first.
-#[pyfunction]
-#[pyo3(name = "_first_fault")]
-pub fn first_fault(values: &Bound<PyAny>, log: Argument) -> PyResult<Option<(usize, String)>> {
-    let values = Numbers::cleaned(values)?;
-    let verdict = with_reals!(values.reals()?, values => scale(log)?.judge(values));
-    Ok(match verdict {
-        Err(Error::BadWeight { position, fault }) => Some((position, fault.to_string())),
+#[pyfunction(name = "_first_fault")]
+pub fn first_fault(values: Numbers<f64>, log: Argument) -> PyResult<Option<(usize, String)>> {
+    Ok(match with_reals!(values.reals()?, values => scale(log)?.judge(values)) {
+        Err(Error::BadWeight { position: index, fault }) => Some((index, fault.to_string())),
         _ => None,
     })
 }

@@ -3,11 +3,9 @@
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
-use super::exit;
 use crate::exception::carry;
 use crate::interrupt;
 
@@ -36,16 +34,6 @@ fn signals() -> impl FnMut() -> crate::Result<()> {
     }
 }
 
-/// Calls a function of the package's Python half, which turns containers into arrays.
-pub fn helper<'py>(
-    py: Python<'py>,
-    (module, function): (&str, &str),
-    arguments: impl PyCallArgs<'py>,
-) -> PyResult<Bound<'py, PyAny>> {
-    exit::guard();
-    py.import(format!("aliastable.{module}"))?.call_method1(function, arguments)
-}
-
 /// What hot calls look up. It is all made at import: anything made on first use takes a lock,
 /// which a child forked at that moment would wait for.
 pub struct Known {
@@ -57,6 +45,7 @@ pub struct Known {
     pub release: Py<PyString>,
     pub generator_class: Py<PyAny>,
     pub bit_generator_class: Py<PyAny>,
+    pub seed_sequence_class: Py<PyAny>,
     pub integer_class: Py<PyAny>,
     pub has_gil: bool,
 }
@@ -80,6 +69,7 @@ pub fn look_up_known(py: Python) -> PyResult<()> {
         release: name("release"),
         generator_class: class("numpy.random", "Generator")?,
         bit_generator_class: class("numpy.random", "BitGenerator")?,
+        seed_sequence_class: class("numpy.random", "SeedSequence")?,
         integer_class: class("numpy", "integer")?,
         has_gil: !Python::version_str().contains("free-threading"),
     });

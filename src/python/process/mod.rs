@@ -3,3 +3,6 @@
 pub mod exit;
 pub mod fork;
 pub mod interpreter;
+
+pub use exit::GuardOnDrop;
+pub use interpreter::{SHORT_WORK, detach_if_long, known};

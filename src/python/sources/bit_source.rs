@@ -12,11 +12,8 @@ use pyo3::{PyTraverseError, PyVisit};
 use crate::bit_source::Reservoir;
 use crate::exception::carry;
 use crate::output::{Output, Range};
-use crate::python::convert::arguments::wrong_type;
-use crate::python::convert::saved::as_bytes;
-use crate::python::process::exit::{self, GuardOnDrop};
-use crate::python::process::fork;
-use crate::python::process::interpreter::detach_if_long;
+use crate::python::convert::{saved::as_bytes, wrong_type};
+use crate::python::process::{GuardOnDrop, detach_if_long, exit, fork};
 use crate::sampler::Sampler;
 use crate::stream::Cursor;
 use crate::table::{Cumulative, Table};
@@ -44,11 +41,8 @@ impl PyBitSource {
     fn new(read: Bound<PyAny>) -> PyResult<Self> {
         exit::guard();
         if !read.is_callable() {
-            return Err(wrong_type(
-                "read",
-                "a function such as os.urandom or a file's read",
-                &read,
-            ));
+            let expected = "a function such as os.urandom or a file's read";
+            return Err(wrong_type("read", expected, &read));
         }
         let (_guard, reservoir, holder, bits_read) = Default::default();
         Ok(Self {
@@ -154,15 +148,11 @@ impl PyBitSource {
             as_bytes(&reply).map_err(|_| wrong_type("the reply of read", "bytes", &reply))?;
         let count = bytes.as_bytes().len();
         self.bits_read.fetch_add(8 * count as u64, Relaxed);
-        match buffer.get_mut(..count) {
-            Some([]) => return Err(PyEOFError::new_err("the source of random bytes ran dry")),
-            Some(buffer) => buffer.copy_from_slice(bytes.as_bytes()),
-            None => {
-                return Err(PyValueError::new_err(format!(
-                    "read({wanted}) returned {count} bytes"
-                )));
-            }
+        let too_many = || PyValueError::new_err(format!("read({wanted}) returned {count} bytes"));
+        if count == 0 {
+            return Err(PyEOFError::new_err("the source of random bytes ran dry"));
         }
+        buffer.get_mut(..count).ok_or_else(too_many)?.copy_from_slice(bytes.as_bytes());
         Ok(count)
     }
 }

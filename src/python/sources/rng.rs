@@ -9,8 +9,7 @@ use rand::rngs::SysRng;
 
 use super::bit_source::PyBitSource;
 use super::stream::PyStream;
-use crate::python::convert::arguments::{Argument, length};
-use crate::python::convert::seed::rng_key;
+use crate::python::convert::{Argument, length, rng_key};
 use crate::python::process::fork;
 use crate::stream::{Bits, Cursor, Key, Reserve, Sequence, Stream};
 

@@ -5,10 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyList};
 
-use crate::python::convert::arguments::{Argument, at_least};
-use crate::python::convert::seed::seed_key;
-use crate::python::process::exit;
-use crate::python::process::fork;
+use crate::python::convert::{Argument, at_least, seed_key};
+use crate::python::process::{exit, fork};
 use crate::stream::{Block, Cursor, Key, Position, Sequence};
 use crate::{Error, bridge};
 
@@ -52,7 +50,7 @@ impl PyStream {
     fn new(seed: &Bound<PyAny>, position: Argument) -> PyResult<Self> {
         exit::guard();
         let position = position.map_or(Ok(0), |position| at_least(0, "position", position))?;
-        Ok(Self::at(seed_key("seed", seed)?, position)?)
+        Ok(Self::at(seed_key("seed", " or a SeedSequence", seed)?, position)?)
     }
 
     /// The number of the next draw. Set it to jump anywhere below 2**63, in O(1).

@@ -2,44 +2,43 @@
 
 use numpy::PyUntypedArray;
 use once_cell::race::OnceBox;
-use pyo3::exceptions::{PyKeyError, PyValueError};
+use pyo3::exceptions::{PyKeyError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PySlice, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::memory::collect;
-use crate::python::convert::arguments::Shape;
-use crate::python::convert::array::{as_slice, changed};
-use crate::python::convert::labels::Labels;
-use crate::python::convert::numbers::Numbers;
-use crate::python::process::interpreter::{detach_if_long, helper};
+use crate::python::convert::{Labels, Numbers, Shape, as_slice, changed, readers, with_columns};
+use crate::python::process::detach_if_long;
 use crate::{Error, Exclusions};
 
 /// What an urn's outcomes are called.
 pub struct Keys {
     pub len: usize,
     pub labels: Option<Labels>,
-    /// Whether the labels are a Series' integer index, for which a position would pass.
+    /// Whether the labels are a Series' index of numbers, for which an index would pass.
     pub are_misleading: bool,
-    /// Each label's position, once a label has been looked up.
-    places: OnceBox<Py<PyDict>>,
+    /// Each label's index, once a label has been looked up.
+    indices: OnceBox<Py<PyDict>>,
+    /// Set once the labels are known not to pass for other columns of a sparse matrix.
+    suit_columns: OnceBox<()>,
 }
 
-/// The outcomes that a subscript stands for.
-pub enum Subscript {
+/// The outcomes that a subscript stands for. Many have a shape, and a Series' own keys.
+pub enum Subscript<'py> {
     One(u32),
-    Many(Vec<u32>, Shape),
+    Many(Vec<u32>, Shape, Option<Bound<'py, PyAny>>),
 }
 
 impl Keys {
     pub fn new(len: usize, labels: Option<Labels>, are_misleading: bool) -> Self {
-        Self { len, labels, are_misleading, places: OnceBox::new() }
+        Self { len, labels, are_misleading, indices: OnceBox::new(), suit_columns: OnceBox::new() }
     }
 
-    pub fn subscript(&self, key: &Bound<PyAny>) -> PyResult<Subscript> {
+    pub fn subscript<'py>(&self, key: &Bound<'py, PyAny>) -> PyResult<Subscript<'py>> {
         if self.are_misleading {
             return Err(PyValueError::new_err(
-                "this urn's labels are a Series' integer index, so a position would pass for a \
+                "this urn's labels are a Series' index of numbers, so an index would pass for a \
                  label: build it with labels=series.index, or from series.to_numpy()",
             ));
         }
@@ -51,39 +50,54 @@ impl Keys {
                     "labels cannot be sliced: urn[urn.labels] stands for all",
                 ));
             }
-            // A tuple is one key, and never a position.
+            // A tuple is one key, and never an index.
             (None, _) if key.is_instance_of::<PyTuple>() => None,
             (None, _) => Numbers::plain_integers(key),
             (Some(_), _) if is_many => None,
-            (Some(labels), _) => match self.places(key.py(), labels)?.get_item(key) {
-                Ok(Some(place)) => return Ok(Subscript::One(place.extract()?)),
+            (Some(_), _) => match self.indices(key.py())?.get_item(key) {
+                Ok(Some(index)) => return Ok(Subscript::One(index.extract()?)),
                 _ => None,
             },
         };
-        let positions = match plain {
-            Some(positions) => positions,
-            None => Numbers::cleaned(&self.ask("keys", key, self.labels.as_ref())?)?,
+        let (shape, indices, keys) = match plain {
+            Some(indices) => (indices.shape.clone(), indices, None),
+            None => {
+                let (named, shape, keys) =
+                    readers::subscript(key.py(), key, self.len, self.view(key.py())?)?;
+                (shape.into(), self.look_up(&named)?, keys)
+            }
         };
-        let outcomes = self.outcomes(positions.integers()?)?;
-        Ok(match positions.shape[..] {
+        let outcomes = self.outcomes(indices.integers()?)?;
+        Ok(match shape[..] {
             [] => Subscript::One(outcomes[0]),
-            _ => Subscript::Many(outcomes, positions.shape),
+            _ => Subscript::Many(outcomes, shape, keys),
         })
     }
 
-    /// `exclude` holds labels if `by_label`, and otherwise positions.
+    /// `exclude` holds labels if `by_label`, and otherwise indices.
     pub fn exclusions(&self, exclude: &Bound<PyAny>, by_label: bool) -> PyResult<Exclusions> {
-        let (py, labels) = (exclude.py(), self.labels.as_ref().filter(|_| by_label));
-        let plain = labels.is_none().then(|| Numbers::plain_integers(exclude)).flatten();
-        let positions = match plain.filter(|positions| positions.shape.len() == 1) {
-            Some(positions) => positions,
-            None => match self.ask("exclusions", exclude, labels)?.extract()? {
-                (indices, Some(indptr)) => return exclusions_for_rows(&indptr, &indices),
-                (positions, None) => Numbers::cleaned(&positions)?,
+        let py = exclude.py();
+        if by_label && exclude.is_instance_of::<PyTuple>() && self.find(exclude)?.is_some() {
+            let advice = "exclude is itself a label: put the labels to exclude in a list";
+            return Err(PyValueError::new_err(advice));
+        }
+        let plain = (!by_label).then(|| Numbers::plain_integers(exclude)).flatten();
+        // One number for each outcome could be meant as a mask, and needs a closer look.
+        let indices = match plain.filter(|all| all.shape.len() == 1 && all.len() != self.len) {
+            Some(indices) => indices,
+            None => match readers::exclusions(py, exclude, self.len, self.view(py)?, by_label)? {
+                (named, None) => self.look_up(&named)?,
+                (columns, Some(indptr)) => {
+                    if let (true, Some(labels)) = (by_label, &self.labels) {
+                        let check = || readers::check_columns(py, labels.view(py)?);
+                        self.suit_columns.get_or_try_init(|| check().map(|_| Box::new(())))?;
+                    }
+                    return sparse_exclusions(&indptr, &columns);
+                }
             },
         };
-        let positions = positions.integers()?;
-        Ok(detach_if_long(py, 16 * positions.len(), || Exclusions::new(positions))?)
+        let indices = indices.integers()?;
+        Ok(detach_if_long(py, 16 * indices.len(), || Exclusions::new(indices))?)
     }
 
     pub fn view<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
@@ -92,47 +106,48 @@ impl Keys {
 
     pub fn traverse(&self, visit: &PyVisit) -> Result<(), PyTraverseError> {
         Labels::traverse(&self.labels, visit)?;
-        visit.call(self.places.get())
+        visit.call(self.indices.get())
     }
 
-    /// Has Python read an argument that is not plain. It names outcomes by `labels`, if given.
-    fn ask<'py>(
-        &self,
-        function: &str,
-        argument: &Bound<'py, PyAny>,
-        labels: Option<&Labels>,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let py = argument.py();
-        let names_labels =
-            || helper(py, ("_input.subscripts", "names_labels"), (argument,))?.is_truthy();
-        let places = match labels {
-            Some(labels) if names_labels()? => Some(self.places(py, labels)?),
-            _ => None,
+    /// The indices for what Python has read: an array of them, or a list of labels.
+    fn look_up<'py>(&self, named: &Bound<'py, PyAny>) -> PyResult<Numbers<'py, i64>> {
+        let Ok(labels) = named.cast::<PyList>() else { return named.extract() };
+        let index = |label: Bound<PyAny>| match self.find(&label)? {
+            Some(index) => Ok(i64::from(index)),
+            None => Err(PyKeyError::new_err((label.unbind(),))),
         };
-        helper(py, ("_input.subscripts", function), (argument, places, self.len, self.view(py)?))
+        labels.iter().map(index).collect::<PyResult<_>>().map(Numbers::flat)
     }
 
-    fn places<'py>(&self, py: Python<'py>, labels: &Labels) -> PyResult<&Bound<'py, PyDict>> {
-        let places = self.places.get_or_try_init(|| {
-            let places = helper(py, ("_input.subscripts", "lookup"), (labels.view(py)?,))?;
-            PyResult::Ok(Box::new(places.cast_into()?.unbind()))
-        })?;
-        Ok(places.bind(py))
+    fn find(&self, label: &Bound<PyAny>) -> PyResult<Option<u32>> {
+        let (py, indices) = (label.py(), self.indices(label.py())?);
+        match indices.get_item(label) {
+            Ok(Some(index)) => index.extract().map(Some),
+            Ok(None) => readers::find(py, label, indices),
+            // What cannot be hashed is no label.
+            Err(error) if error.is_instance_of::<PyTypeError>(py) => Ok(None),
+            Err(error) => Err(error),
+        }
     }
 
-    fn slice(&self, slice: &Bound<PySlice>) -> PyResult<Subscript> {
+    fn indices<'py>(&self, py: Python<'py>) -> PyResult<&Bound<'py, PyDict>> {
+        let look_up = || readers::lookup(py, self.view(py)?).map(|all| Box::new(all.unbind()));
+        Ok(self.indices.get_or_try_init(look_up)?.bind(py))
+    }
+
+    fn slice<'py>(&self, slice: &Bound<PySlice>) -> PyResult<Subscript<'py>> {
         let slice = slice.indices(self.len as isize)?;
         let (start, step, len) = (slice.start, slice.step, slice.slicelength);
         let outcomes = collect((0..len as isize).map(|steps| (start + steps * step) as u32))?;
-        Ok(Subscript::Many(outcomes, Shape::from_slice(&[len])))
+        Ok(Subscript::Many(outcomes, Shape::from_slice(&[len]), None))
     }
 
-    fn outcomes(&self, positions: &[i64]) -> PyResult<Vec<u32>> {
+    fn outcomes(&self, indices: &[i64]) -> PyResult<Vec<u32>> {
         let (len, mut stray) = (self.len as i64, None);
-        let outcomes = collect(positions.iter().map(|&position| {
-            let outcome = if position < 0 { position + len } else { position };
+        let outcomes = collect(indices.iter().map(|&index| {
+            let outcome = if index < 0 { index + len } else { index };
             if !(0..len).contains(&outcome) {
-                stray = stray.or(Some(position));
+                stray = stray.or(Some(index));
             }
             outcome as u32
         }))?;
@@ -142,12 +157,12 @@ impl Keys {
     }
 }
 
-fn exclusions_for_rows(indptr: &Bound<PyAny>, indices: &Bound<PyAny>) -> PyResult<Exclusions> {
+fn sparse_exclusions(indptr: &Bound<PyAny>, columns: &Bound<PyAny>) -> PyResult<Exclusions> {
     let (py, indptr) = (indptr.py(), as_slice::<i64>(indptr).ok_or_else(changed)?);
-    // SciPy's indices are int32, and need not be widened first.
-    let (narrow, wide) = (as_slice::<i32>(indices), as_slice::<i64>(indices));
-    Ok(detach_if_long(py, indptr.len() + indices.len()?, || match narrow {
-        Some(narrow) => Exclusions::for_rows(indptr, narrow),
-        None => Exclusions::for_rows(indptr, wide.unwrap_or_default()),
-    })?)
+    let work = indptr.len() + columns.len()?;
+    with_columns!(columns => Ok(detach_if_long(py, work, || match indptr.len() {
+        // One row holds for the whole call.
+        2 => Exclusions::new(columns),
+        _ => Exclusions::for_rows(indptr, columns),
+    })?))
 }

@@ -11,8 +11,7 @@ use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
 
-use crate::python::process::fork;
-use crate::python::process::interpreter::SHORT_WORK;
+use crate::python::process::{SHORT_WORK, fork};
 use crate::threads::lock;
 use crate::{Result, Urn};
 

@@ -8,19 +8,16 @@ use std::sync::Arc;
 use numpy::prelude::*;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyGenericAlias, PyType};
 use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
 
 use self::keys::{Keys, Subscript};
 use self::locked::LockedUrn;
 use crate::memory::{collect, zeroed};
 use crate::python::call::Call;
-use crate::python::convert::arguments::{Argument, count, flag};
-use crate::python::convert::array;
-use crate::python::convert::numbers::{Numbers, real, with_reals};
-use crate::python::convert::weights;
-use crate::python::process::exit::{self, GuardOnDrop};
-use crate::python::process::interpreter::{detach_if_long, helper};
+use crate::python::convert::{
+    Argument, Numbers, array, count, flag, readers, real, weights, with_reals,
+};
+use crate::python::process::{GuardOnDrop, detach_if_long, exit};
 use crate::urn::UrnDraws;
 use crate::weights::Scale;
 use crate::{Rules, Urn};
@@ -28,7 +25,7 @@ use crate::{Rules, Urn};
 /// Weights that change, and draws that are distinct or avoid some outcomes.
 ///
 /// `weights` and `labels` are as for `Vose`, but all weights may be zero. `urn[key]` reads and
-/// `urn[key] = weight` writes. A key is a label if the urn has labels, and otherwise a position or
+/// `urn[key] = weight` writes. A key is a label if the urn has labels, and otherwise an index or
 /// a slice; a list or an array of keys stands for many, and a boolean array is a mask. A write is
 /// all or nothing. A draw and a write each take O(log n), and threads may do both at once.
 #[pyclass(name = "Urn", module = "aliastable", frozen, mapping, weakref)]
@@ -43,21 +40,21 @@ impl PyUrn {
     #[new]
     #[pyo3(signature = (weights, *, labels = None))]
     fn new<'py>(weights: &Bound<'py, PyAny>, labels: Argument<'_, 'py>) -> PyResult<Self> {
-        let mut urn = Self::_restore(weights, labels, false)?;
-        if labels.is_none() && urn.keys.labels.is_some() && !weights.is_instance_of::<PyDict>() {
-            let answer =
-                helper(weights.py(), ("_input.subscripts", "has_misleading_index"), (weights,))?;
-            urn.keys.are_misleading = answer.is_truthy()?;
-        }
-        Ok(urn)
+        let (py, given) = (weights.py(), weights::read(weights, labels, Scale::Plain)?);
+        let (reals, len) = (given.values.reals()?, given.values.len());
+        let urn = detach_if_long(py, len, || with_reals!(reals, values => Urn::from_slice(values)));
+        let urn = urn.map_err(|error| weights::refusal(py, error, given.labels.as_ref(), false))?;
+        let keys = Keys::new(len, given.labels, given.are_misleading);
+        Ok(Self { _guard: GuardOnDrop, urn: LockedUrn::new(Arc::new(urn)), keys })
     }
 
-    /// Draw positions.
+    /// Draw indices.
     ///
     /// replace: if False, the draws along the last axis of `size` are distinct. They come in the
     ///     order drawn, each in proportion to the weights left. The urn does not change.
-    /// exclude: positions or a boolean mask that this call must not give; or a sparse matrix of
+    /// exclude: indices or a boolean mask that this call must not give; or a sparse matrix of
     ///     shape (m, len(self)), with `size` m or (m, k), whose non-zero columns each row avoids.
+    ///     One sparse row holds for the whole call.
     ///
     /// The other arguments are those of `Table.sample`.
     #[pyo3(
@@ -97,7 +94,7 @@ impl PyUrn {
         self.draw(call, size, replace, exclude)
     }
 
-    /// The inverse CDF as positions, for `u` in [0, 1]: a float, or an array of any shape.
+    /// The inverse CDF as indices, for `u` in [0, 1]: a float, or an array of any shape.
     ///
     /// A boundary belongs to the later outcome, and a zero weight is never given.
     fn quantile<'py>(&self, u: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
@@ -105,7 +102,7 @@ impl PyUrn {
         let py = u.py();
         let numbers = match Numbers::plain(u, 0..=usize::MAX) {
             Some(numbers) => numbers,
-            None => Numbers::cleaned(&helper(py, ("_input.arrays", "shares"), (u,))?)?,
+            None => readers::shares(py, u)?,
         };
         let (shares, urn) = (numbers.to_f64()?, self.urn.snapshot(py));
         let mut outcomes = zeroed::<i64>(shares.len())?;
@@ -158,7 +155,7 @@ impl PyUrn {
         let weight = |outcome: u32| urn.weights()[outcome as usize];
         match subscript {
             Subscript::One(outcome) => weight(outcome).into_bound_py_any(py),
-            Subscript::Many(outcomes, shape) => {
+            Subscript::Many(outcomes, shape, _) => {
                 let read = || collect(outcomes.iter().copied().map(weight));
                 array::from_vec(py, detach_if_long(py, outcomes.len(), read)?, &shape)
             }
@@ -168,15 +165,15 @@ impl PyUrn {
     fn __setitem__<'py>(&self, key: &Bound<'py, PyAny>, value: &Bound<'py, PyAny>) -> PyResult<()> {
         exit::guard();
         let (py, subscript) = (key.py(), self.keys.subscript(key)?);
-        let (outcomes, shape) = match &subscript {
-            Subscript::One(outcome) => (std::slice::from_ref(outcome), &[][..]),
-            Subscript::Many(outcomes, shape) => (&outcomes[..], &shape[..]),
+        let (outcomes, shape, keys) = match &subscript {
+            Subscript::One(outcome) => (std::slice::from_ref(outcome), &[][..], None),
+            Subscript::Many(outcomes, shape, keys) => (&outcomes[..], &shape[..], keys.as_ref()),
         };
         let written = match (outcomes, real(value)) {
             ([_], Some(weight)) => self.urn.write(py, outcomes, &mut [weight]),
-            _ => self.urn.write(py, outcomes, &mut self.new_weights(key, value, outcomes, shape)?),
+            _ => self.urn.write(py, outcomes, &mut self.new_weights(keys, value, outcomes, shape)?),
         };
-        written.map_err(|error| weights::refusal(py, error, self.keys.labels.as_ref(), ""))
+        written.map_err(|error| weights::refusal(py, error, self.keys.labels.as_ref(), false))
     }
 
     fn __len__(&self) -> usize {
@@ -200,21 +197,9 @@ impl PyUrn {
         labels: Argument<'_, 'py>,
         are_misleading: bool,
     ) -> PyResult<Self> {
-        let (py, (values, labels)) = (weights.py(), weights::read(weights, labels, Scale::Plain)?);
-        let (reals, len) = (values.reals()?, values.len());
-        let urn = detach_if_long(py, len, || with_reals!(reals, values => Urn::from_slice(values)));
-        let urn = urn.map_err(|error| weights::refusal(py, error, labels.as_ref(), ""))?;
-        let (urn, keys) = (LockedUrn::new(Arc::new(urn)), Keys::new(len, labels, are_misleading));
-        Ok(Self { _guard: GuardOnDrop, urn, keys })
-    }
-
-    #[classmethod]
-    fn __class_getitem__<'py>(
-        cls: &Bound<'py, PyType>,
-        key: &Bound<'py, PyAny>,
-    ) -> PyResult<Bound<'py, PyGenericAlias>> {
-        exit::guard();
-        PyGenericAlias::new(cls.py(), cls, key)
+        let mut urn = Self::new(weights, labels)?;
+        urn.keys.are_misleading = are_misleading;
+        Ok(urn)
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
@@ -234,6 +219,9 @@ impl PyUrn {
         let exclude = exclude.map(|exclude| self.keys.exclusions(exclude, call.gives_labels()));
         let (exclude, lengths) =
             (exclude.transpose()?.unwrap_or_default(), shape.as_deref().unwrap_or(&[]));
+        if exclude.rows().is_some() {
+            call.check_rng_for_rows()?;
+        }
         let row_len = match (exclude.rows(), lengths) {
             (None, [.., last]) => *last,
             (None, []) => 1,
@@ -251,10 +239,10 @@ impl PyUrn {
         call.run(&draws, shape.as_deref())
     }
 
-    /// One weight for each of `outcomes`, for which `key` stands in this shape.
+    /// One weight for each of `outcomes`, for which a subscript with these `keys` stands in this shape.
     fn new_weights<'py>(
         &self,
-        key: &Bound<'py, PyAny>,
+        keys: Argument<'_, 'py>,
         value: &Bound<'py, PyAny>,
         outcomes: &[u32],
         shape: &[usize],
@@ -263,9 +251,8 @@ impl PyUrn {
         let values = match Numbers::plain(value, 0..=usize::MAX) {
             Some(values) => values,
             None => {
-                let written = collect(outcomes.iter().copied())?.into_pyarray(py);
-                let arguments = (value, key, written, self.keys.view(py)?);
-                Numbers::cleaned(&helper(py, ("_input.subscripts", "weights"), arguments)?)?
+                let written = collect(outcomes.iter().copied())?.into_pyarray(py).into_any();
+                readers::new_weights(py, value, keys, written, self.keys.view(py)?)?
             }
         };
         match values.to_f64()? {

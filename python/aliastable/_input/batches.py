@@ -7,66 +7,63 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import as_grid, computed
 from .columns import has
-from .keys import check_axes, check_same, is_mapping, keys_of
-from .numbers import BadWeight, Floats, check_count, from_array, from_items
-from .sparse import is_sparse
-from .weights import check_length, refuse_impostors
+from .containers import Given, is_mapping, is_sparse
+from .keys import check_dropped, check_same
+from .numbers import BadWeight, Floats, from_array, from_items
+from .weights import MAKE_DENSE, read_weights
 
 Index = tuple[int, ...]
 
 
 class Dense(NamedTuple):
-    """Keys are a pandas Index, or None for an axis that has none."""
-
     weights: Floats
     row_keys: Any = None
     column_keys: Any = None
 
 
-def batch(weights: Any, log: bool) -> Floats:
-    """The argument of `aliastable.sample`."""
-    if is_mapping(weights):
+def batch(weights: Any, log: bool) -> tuple[Floats, Any]:
+    """The argument of `aliastable.sample`, and the keys of its rows."""
+    given = read_weights(weights, nested=True)
+    if is_mapping(given.container):
         raise TypeError("weights cannot be a mapping, since sample gives indices: use an Urn")
-    if is_sparse(weights):
-        raise TypeError("weights cannot be sparse: make them dense, or use RowTables")
-    dense = read(weights, log)
-    if dense.weights.ndim == 0:
+    if given.column_keys is not None and len(given.column_keys) == 1:
+        raise ValueError(
+            "weights is a frame of one column, so each row would draw its only outcome: "
+            f"pass the column itself, as in frame[{given.column_keys[0]!r}]"
+        )
+    values, row_keys, column_keys = dense(given, log)
+    if values.ndim == 0:
         raise TypeError("weights must be a sequence or an array, not one number")
-    check_axes(None, dense.column_keys)
-    return dense.weights
+    check_dropped("column", column_keys)
+    return values, row_keys
 
 
-def read(weights: Any, log: bool, outer: Index = ()) -> Dense:
+def dense(given: Given, log: bool, outer: Index = ()) -> Dense:
     """An array, a frame, a column of lists, or any nest of iterables whose keys agree.
 
     `outer` is where this part stands in the whole.
     """
-    refuse_impostors(weights)
-    if is_mapping(weights) and outer:
+    _, container, array, keys, columns = given
+    if is_sparse(container):
+        raise TypeError(
+            f"weights cannot be sparse here: make them dense with {MAKE_DENSE}, or give the whole "
+            "matrix to RowTables, whose sample_distinct draws without replacement"
+        )
+    if is_mapping(container) and outer:
         raise TypeError(f"{_row(outer)} is a mapping; give RowTables its keys as indices")
-    if is_mapping(weights) or isinstance(weights, ItemsView):
-        raise TypeError(f"weights must be a matrix, not {type(weights).__name__}")
-    weights = computed(weights)
-    check_length(weights)
-    array, keys = as_grid(weights), keys_of(weights)
-    items = weights if array is None else array
-    if not isinstance(items, Iterable):
-        raise TypeError(f"weights must be a sequence or an array, not {type(weights).__name__}")
+    if is_mapping(container) or isinstance(container, ItemsView):
+        raise TypeError(f"weights must be a matrix, not {given.kind}")
     try:
         if array is not None and (array.ndim != 1 or array.dtype != object):
-            check_count(array.shape[-1] if array.ndim else 0)
-            if has(weights, "index", "columns"):
-                return Dense(from_array(array, log), weights.index, weights.columns)
             values = from_array(array, log)
-            return Dense(values, None, keys) if values.ndim == 1 else Dense(values, keys)
-        items = iter(items)
+            return Dense(values, None, keys) if array.ndim == 1 else Dense(values, keys, columns)
+        items = iter(given.items())
         first = list(islice(items, 1))
         if not any(map(_is_row, first)):
             return Dense(from_items(chain(first, items), log, is_one_row=True), None, keys)
     except BadWeight as bad:
-        inner = [bad.position] if array is None else np.unravel_index(bad.position, array.shape)
+        inner = [bad.index] if array is None else np.unravel_index(bad.index, array.shape)
         *row, column = *outer, *map(int, inner or [0])
         raise bad.at(f"{_row(row)}, column {column}" if row else f"index {column}") from None
     return _stack(chain(first, items), log, outer)._replace(row_keys=keys)
@@ -81,7 +78,7 @@ def _stack(rows: Iterable[Any], log: bool, outer: Index) -> Dense:
         place = (*outer, number)
         if not _is_row(row):
             raise ValueError(f"{_row(place)} is {reprlib.repr(row)}, but the first is a sequence")
-        values, _, keys = read(row, log, place)
+        values, _, keys = dense(read_weights(row, nested=True), log, place)
         if keys is not None and column_keys is None:
             first_keyed, column_keys = _row(place), keys
         elif keys is not None:
