@@ -71,6 +71,7 @@ impl From<Error> for io::Error {
     fn from(error: Error) -> Self {
         match error {
             Error::OutOfMemory => io::ErrorKind::OutOfMemory.into(),
+            Error::Format(_) => Self::new(io::ErrorKind::InvalidData, error),
             _ => Self::new(io::ErrorKind::InvalidInput, error),
         }
     }

@@ -107,11 +107,12 @@ pub enum Error {
     /// The draws would run past the stream's last position, 2^63 - 1.
     #[error("the stream ends at position 2**63")]
     EndOfStream,
-    /// A stream that Python shares was inherited by `fork`, and would repeat its parent's draws.
+    /// A stream that Python shares is a copy in another process, and would repeat its draws.
     #[error(
-        "this Stream, or the seeded draws() that holds it, was inherited by fork, so every \
-         process would repeat the same draws: make a new Stream in each process, give each a \
-         child from spawn(), or set position in this process"
+        "this Stream, or the seeded draws() that holds it, was inherited by fork or handed to a \
+         second worker at one position, so processes would repeat the same draws: make a new \
+         Stream in each with child(), give each a child from spawn(), or set position in \
+         this process"
     )]
     Forked,
     /// Python stopped the call, as it does on Ctrl-C. Nothing in Rust does.

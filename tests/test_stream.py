@@ -45,14 +45,15 @@ def test_pinned_draws_from_numpy(seed, first, second):
     assert [TABLE.sample(4, rng=rng).tolist() for _ in range(2)] == [first, second]
 
 
-def test_a_pinned_pickle():
+def test_a_stored_pickle():
     stream = Stream(5, position=17)
     stream.spawn(3)
-    assert pickle.dumps(stream, 4) == (
+    stored = pickle.loads(
         b"\x80\x04\x95Z\x00\x00\x00\x00\x00\x00\x00\x8c\x08builtins\x94\x8c\x07getattr\x94\x93\x94"
         b"\x8c\naliastable\x94\x8c\x06Stream\x94\x93\x94\x8c\x08_restore\x94\x86\x94R\x94"
         b"C\x10\xa8Ml;\x08\x9f\xcd\xacP\xd1\xe0\xbfb8\x147\x94K\x11K\x03\x87\x94R\x94."
     )
+    assert stored.__reduce__() == stream.__reduce__()
 
 
 def test_every_way_to_draw_moves_one_position_a_draw(cls):

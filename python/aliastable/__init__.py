@@ -8,8 +8,9 @@ True
 """
 
 import types as _types
+from multiprocessing.reduction import ForkingPickler as _ForkingPickler
 
-from . import _core, _extras, _input
+from . import _core, _extras, _input, _mapped  # noqa: F401
 from ._core import (
     BitSource,
     CondensedTable,
@@ -17,6 +18,7 @@ from ._core import (
     RowTables,
     SquareHistogram,
     Stream,
+    Streams,
     Table,
     Urn,
     Vose,
@@ -31,6 +33,7 @@ __all__ = [
     "RowTables",
     "SquareHistogram",
     "Stream",
+    "Streams",
     "Table",
     "Urn",
     "Vose",
@@ -39,3 +42,5 @@ __all__ = [
 
 _core._connect(vars(_input) | {"plot": _extras.plot})
 Table.__class_getitem__ = Urn.__class_getitem__ = classmethod(_types.GenericAlias)  # type: ignore
+_ForkingPickler.register(Stream, Stream._hand_over)
+_ForkingPickler.register(Streams, Streams._hand_over)

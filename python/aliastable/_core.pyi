@@ -14,6 +14,7 @@ __all__ = [
     "RowTables",
     "SquareHistogram",
     "Stream",
+    "Streams",
     "Table",
     "Urn",
     "Vose",
@@ -24,15 +25,18 @@ __all__ = [
     "_first_fault",
     "_instructions",
     "_reserve",
+    "_shortcuts",
     "sample",
 ]
 __version__: str
 _instructions: str
+_shortcuts: list[str]
 
 _Size: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...]
 _Seed: TypeAlias = SupportsIndex | Sequence[int] | NDArray[np.integer[Any]] | SeedSequence
 _Positions: TypeAlias = _Seed | Generator | BitGenerator | Stream | None
 _Rng: TypeAlias = _Positions | BitSource
+_Name: TypeAlias = int | np.integer[Any] | str | bytes
 _Threads: TypeAlias = SupportsIndex | None
 _Integers: TypeAlias = NDArray[np.integer[Any]]
 _Out = TypeVar("_Out", bound=_Integers)
@@ -73,9 +77,24 @@ def _first_fault(values: NDArray[Any], log: bool) -> tuple[int, str] | None: ...
 class Stream:
     position: int
     def __new__(cls, seed: _Seed, *, position: SupportsIndex = 0) -> Self: ...
+    @overload
+    def child(self, name: _Name, /, *names: _Name) -> Stream: ...  # type: ignore[overload-overlap]
+    @overload
+    def child(self, name: Any, /, *names: Any) -> Streams: ...
+    def _hand_over(self) -> Any: ...
     def spawn(self, n: SupportsIndex) -> list[Stream]: ...
     def __copy__(self) -> Stream: ...
     def __deepcopy__(self, _memo: object) -> Stream: ...
+
+@final
+class Streams:
+    position: int
+    def __new__(cls, state: Any) -> Self: ...
+    def child(self, *names: Any) -> Streams: ...
+    def _hand_over(self) -> Any: ...
+    def __len__(self, /) -> int: ...
+    def __copy__(self) -> Streams: ...
+    def __deepcopy__(self, _memo: object) -> Streams: ...
 
 @final
 class BitSource:

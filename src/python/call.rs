@@ -10,10 +10,11 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
 use super::convert::{
-    Argument, Array, Labels, Shape, array, is_sequence, label, push_size, thread_limit, wrong_type,
+    Argument, Array, Labels, Shape, array, count, is_sequence, label, push_size, readers,
+    thread_limit, wrong_type,
 };
 use super::process::{detach_if_long, exit};
-use super::sources::with_positions;
+use super::sources::{PyStreams, with_positions};
 use crate::memory::{collect, fault_in_small_pages, zeroed};
 use crate::output::{Output, Range};
 use crate::sampler::{Fill, Sampler, spread};
@@ -32,6 +33,8 @@ pub struct Call<'a, 'py> {
     dtype: Option<Bound<'py, PyArrayDescr>>,
     out: Option<&'a Array<'py>>,
     labels: Option<&'a Labels>,
+    /// The arguments so far that have a key for each row, by name.
+    row_keys: Vec<(&'static str, Bound<'py, PyAny>)>,
 }
 
 impl<'a, 'py> Call<'a, 'py> {
@@ -47,7 +50,15 @@ impl<'a, 'py> Call<'a, 'py> {
         let dtype = dtype.map(integer_dtype).transpose()?;
         let out = out.map(|out| fit_to_fill(out, dtype.as_ref())).transpose()?;
         let dtype = out.map(|out| out.dtype()).or(dtype);
-        Ok(Self { py, rng, limit: thread_limit(threads)?, dtype, out, labels: None })
+        Ok(Self {
+            py,
+            rng,
+            limit: thread_limit(threads)?,
+            dtype,
+            out,
+            labels: None,
+            row_keys: Vec::new(),
+        })
     }
 
     /// The same call, giving the labels of its draws.
@@ -61,7 +72,13 @@ impl<'a, 'py> Call<'a, 'py> {
 
     /// The same call for a sampler that brings its own bits, and needs them in order.
     pub fn without_positions(&self) -> Self {
-        Self { rng: None, limit: threads::ONE, dtype: self.dtype.clone(), ..*self }
+        Self {
+            rng: None,
+            limit: threads::ONE,
+            dtype: self.dtype.clone(),
+            row_keys: Vec::new(),
+            ..*self
+        }
     }
 
     /// The result's shape, which begins with `leading`. `None` if nothing asks for an array.
@@ -78,6 +95,36 @@ impl<'a, 'py> Call<'a, 'py> {
             (None, _) => {}
         }
         Ok(Some(shape))
+    }
+
+    #[inline(always)]
+    pub fn streams(&self) -> Option<&'a PyStreams> {
+        Some(self.rng?.cast_exact::<PyStreams>().ok()?.get())
+    }
+
+    /// The draws for the axes of `shape` after the first `leading`. A call that asks for no array
+    /// makes one, or one for each of many streams.
+    #[inline]
+    pub fn count(&self, shape: Option<&[usize]>, leading: usize) -> usize {
+        match shape {
+            Some(shape) => count(&shape[leading..]),
+            None => self.streams().map_or(1, PyStreams::__len__),
+        }
+    }
+
+    /// Refuses an argument's keys for the rows, if they differ from those of the streams or of an
+    /// argument before.
+    #[inline]
+    pub fn pair(&mut self, name: &'static str, keys: Option<Bound<'py, PyAny>>) -> PyResult<()> {
+        let Some(keys) = keys else { return Ok(()) };
+        let indexes = self.streams().into_iter().flat_map(|streams| &streams.indexes);
+        let earlier = self.row_keys.iter().map(|(name, keys)| (*name, keys));
+        for (other_name, other) in indexes.map(|index| ("rng", index.bind(self.py))).chain(earlier)
+        {
+            readers::check_paired(self.py, other_name, other, name, &keys)?;
+        }
+        self.row_keys.push((name, keys));
+        Ok(())
     }
 
     /// In a call with rows, a sequence could be meant as a seed for each.
@@ -104,13 +151,23 @@ impl<'a, 'py> Call<'a, 'py> {
         sampler.check(Range { bytes, signed })
     }
 
-    /// Makes the draws: an array of this shape, or else one.
+    /// Makes the draws: an array of this shape, or else one for each stream.
     pub fn run(
         &self,
         sampler: &dyn Sampler,
         shape: Option<&[usize]>,
     ) -> PyResult<Bound<'py, PyAny>> {
         self.check(sampler)?;
+        let one_each = self.streams().map(|streams| [streams.__len__()]);
+        let shape = shape.or(one_each.as_ref().map(|shape| &shape[..]));
+        if let (Some([streams]), Some(shape)) = (one_each, shape)
+            && shape.first().map(|&rows| sampler.positions(rows)) != Some(streams)
+        {
+            return Err(PyValueError::new_err(format!(
+                "rng has {streams} streams, so the call needs as many rows: \
+                 they lie along the first axis of the result, or along its row ids"
+            )));
+        }
         match (shape, self.labels) {
             (None, labels) => {
                 let mut draw = [0i64];
@@ -168,7 +225,7 @@ impl<'a, 'py> Call<'a, 'py> {
         }
         let (count, chunk) = (result.len(), COUNTED_CHUNK.next_multiple_of(run_len));
         let mut draws = zeroed(count.min(chunk))?;
-        with_positions(self.rng, count, |at| {
+        with_positions(self.rng, (count, run_len), |at| {
             (0..count).step_by(chunk).try_for_each(|done| {
                 let draws = &mut draws[..chunk.min(count - done)];
                 let fill = |at: Cursor, out: Output| sampler.fill_at(at, out);
@@ -194,9 +251,8 @@ impl<'a, 'py> Call<'a, 'py> {
 
     #[inline(always)]
     fn fill(&self, sampler: &dyn Sampler, out: Output, fill: &Fill) -> PyResult<()> {
-        with_positions(self.rng, sampler.positions(out.len()), |at| {
-            self.spread(sampler, at, out, fill)
-        })
+        let positions = (sampler.positions(out.len()), sampler.run_len());
+        with_positions(self.rng, positions, |at| self.spread(sampler, at, out, fill))
     }
 
     #[inline(always)]

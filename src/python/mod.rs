@@ -17,14 +17,14 @@ use pyo3::prelude::*;
 mod _core {
     use pyo3::prelude::*;
 
-    use super::classes::shortcut;
+    use super::classes::{draws, rows, urn};
     use super::process::{exit, fork, interpreter};
     #[pymodule_export]
     use super::{
         classes::kinds::{AliasTable, CondensedTable, PyTable, RobinHood, SquareHistogram, Vose},
         classes::{one_shot::sample, rows::PyRowTables, urn::PyUrn},
         convert::{readers::connect, weights::check_count, weights::first_fault},
-        sources::{bit_source::PyBitSource, rng::reserve, stream::PyStream},
+        sources::{bit_source::PyBitSource, rng::reserve, stream::PyStream, streams::PyStreams},
     };
 
     #[pymodule_init]
@@ -32,9 +32,10 @@ mod _core {
         exit::guard();
         interpreter::look_up_known(module.py())?;
         fork::watch()?;
-        for class in ["Vose", "RobinHood", "SquareHistogram", "CondensedTable"] {
-            shortcut::install(module.getattr(class)?.cast()?)?;
-        }
+        module.add("_shortcuts", pyo3::types::PyList::empty(module.py()))?;
+        draws::install_shortcuts(module)?;
+        rows::install_shortcuts(module)?;
+        urn::install_shortcuts(module)?;
         module.add("_instructions", crate::cpu::level_name())?;
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }

@@ -8,7 +8,9 @@ from .batches import batch
 from .integers import indices, is_integer
 from .keys import check_columns, check_paired
 from .labels import read_labels
+from .names import names
 from .numbers import shares, uniforms
 from .rows import matrix
+from .settings import setting
 from .subscripts import exclusions, find, lookup, new_weights, subscript
 from .weights import dataset_weights, distribution, name_outcome

@@ -6,6 +6,8 @@ use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
 
+use super::kinds::PyTable;
+use super::shortcut::shortcut;
 use crate::python::call::Call;
 use crate::python::convert::{Argument, Labels, count, label};
 use crate::python::process::{GuardOnDrop, fork, known};
@@ -40,7 +42,7 @@ pub fn one<'py>(
             |stream| table.draw(stream),
         )?,
         Some(Ok(stream)) => {
-            let at = stream.get().reserve(1)?;
+            let at = stream.get().0.reserve(1)?;
             table.draw_with(
                 #[inline(always)]
                 |field| at.key.read(field, at.position),
@@ -129,4 +131,19 @@ impl DrawIterator {
         Labels::traverse(&self.labels, &visit)?;
         visit.call(&self.rng)
     }
+}
+
+/// Each class gets its own, since CPython calls a method directly only on objects of exactly its class.
+pub fn install_shortcuts(module: &Bound<PyModule>) -> PyResult<()> {
+    for class in ["Vose", "RobinHood", "SquareHistogram", "CondensedTable"] {
+        shortcut!(module, class, PyTable, "sample", |this, arguments, rng| {
+            let [] = arguments else { return None };
+            one(this.py(), &this.get().table, None, rng).ok()
+        })?;
+        shortcut!(module, class, PyTable, "choice", |this, arguments, rng| {
+            let [] = arguments else { return None };
+            one(this.py(), &this.get().table, this.get().choices().ok()?, rng).ok()
+        })?;
+    }
+    Ok(())
 }

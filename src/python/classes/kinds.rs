@@ -5,10 +5,13 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::grid::Grid;
-use crate::python::convert::{Argument, Cached, Distribution, Labels, scale, weights, with_reals};
+use crate::python::convert::{
+    Argument, Cached, Distribution, Labels, pickle, saved, scale, weights, with_reals,
+};
 use crate::python::process::{GuardOnDrop, detach_if_long};
 use crate::table::{Method, Table};
 use crate::weights::Scale;
+use crate::{Error, FormatFault};
 
 /// The base of `Vose`, `RobinHood`, `SquareHistogram` and `CondensedTable`; build one of those.
 ///
@@ -29,6 +32,12 @@ impl PyTable {
         Self { _guard: GuardOnDrop, table, labels, probabilities: Cached::default() }
     }
 
+    pub fn open(data: &Bound<PyAny>, labels: Argument) -> PyResult<Self> {
+        let table = saved::load(data, Table::from_bytes)?;
+        let labels = labels.map(|labels| Labels::read(labels, table.len())).transpose()?;
+        Ok(Self::new(table, labels))
+    }
+
     #[inline]
     fn build<'py>(
         method: Method,
@@ -36,6 +45,14 @@ impl PyTable {
         labels: Argument<'_, 'py>,
         scale: Scale,
     ) -> PyResult<Self> {
+        if let Some(state) = pickle::state(weights) {
+            let (data, labels): (Bound<PyAny>, Option<Bound<PyAny>>) = state.extract()?;
+            let opened = Self::open(&data, labels.as_ref())?;
+            return match opened.table.method() {
+                saved if saved == method => Ok(opened),
+                other => Err(Error::from(FormatFault::OtherType(other.name())).into()),
+            };
+        }
         let Distribution { values, labels, .. } = weights::read(weights, labels, scale)?;
         let (py, reals) = (weights.py(), values.reals()?);
         let build = || with_reals!(reals, values => Table::new(method, values, scale));

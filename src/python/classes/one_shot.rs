@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use crate::OneShot;
 use crate::python::call::Call;
 use crate::python::convert::{
-    Argument, Numbers, count, flag, readers, refusal_in_rows, scale, with_reals,
+    Argument, Numbers, flag, readers, refusal_in_rows, scale, with_reals,
 };
 use crate::python::process::detach_if_long;
 
@@ -35,17 +35,18 @@ pub fn sample<'py>(
     threads: Argument,
 ) -> PyResult<Bound<'py, PyAny>> {
     let py = weights.py();
-    let call = Call::new(py, rng, dtype, out, threads)?;
+    let mut call = Call::new(py, rng, dtype, out, threads)?;
     let (scale, replace) = (scale(log)?, flag("replace", replace, true)?);
-    let (values, _) = match Numbers::plain(weights, 1..=usize::MAX) {
+    let (values, keys) = match Numbers::plain(weights, 1..=usize::MAX) {
         Some(values) => (values, None),
         None => readers::batch(py, weights, scale.is_log())?,
     };
+    call.pair("weights", keys)?;
     let (&width, rows) = values.shape.split_last().expect("the weights have an axis");
     let shape = call.shape(rows, size)?;
     let size = shape.as_ref().map_or(&[][..], |shape| &shape[rows.len()..]);
-    let (each, distinct, limit) =
-        (count(size), size.last().copied().filter(|_| !replace), call.limit);
+    let each = call.count(shape.as_deref(), rows.len());
+    let (distinct, limit) = (size.last().copied().filter(|_| !replace), call.limit);
     with_reals!(values.reals()?, values => {
         let values = call.apart_from_out(values)?;
         let prepare = || OneShot::on_scale(&values, width, scale)?.draws(each, distinct, limit);

@@ -1,7 +1,6 @@
 //! `RowTables`.
 
 use numpy::PyUntypedArray;
-use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyInt};
@@ -9,8 +8,8 @@ use pyo3::types::{PyBool, PyBytes, PyInt};
 use crate::entries::Rows;
 use crate::python::call::Call;
 use crate::python::convert::{
-    Argument, Numbers, Shape, as_slice, at_least, changed, count, integer, readers, refusal, saved,
-    scale, with_columns, with_reals, wrong_type,
+    Argument, Numbers, Shape, as_slice, at_least, changed, integer, pickle, readers, refusal,
+    saved, scale, with_columns, with_reals, wrong_type,
 };
 use crate::python::process::{GuardOnDrop, detach_if_long, exit};
 use crate::rows::{Node2Vec, RowTables, Step, Walks, compressed, dense};
@@ -43,6 +42,9 @@ impl PyRowTables {
         log: Argument,
     ) -> PyResult<Self> {
         exit::guard();
+        if let Some(data) = pickle::state(weights) {
+            return Self::from_bytes(&data);
+        }
         let (py, scale) = (weights.py(), scale(log)?);
         let plain = indptr.or(indices).is_none().then(|| Numbers::plain(weights, 2..=2));
         let (values, indptr, indices) = match plain.flatten().filter(|values| values.len() > 0) {
@@ -84,13 +86,15 @@ impl PyRowTables {
         out: Argument<'_, 'py>,
         threads: Argument,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let call = Call::new(rows.py(), rng, dtype, out, threads)?;
+        let mut call = Call::new(rows.py(), rng, dtype, out, threads)?;
         let empty = empty.map(|empty| integer("empty", empty)).transpose()?;
-        let (ids, _) = Numbers::read("rows", rows)?;
-        // An array gives an array, even one with no dimensions.
+        let (ids, keys) = Numbers::read("rows", rows)?;
+        call.pair("rows", keys)?;
         let shape = call.shape(&ids.shape, size)?;
-        let shape = shape.or_else(|| rows.is_instance_of::<PyUntypedArray>().then(Shape::new));
-        let each = shape.as_ref().map_or(1, |shape| count(&shape[ids.shape.len()..]));
+        let each = call.count(shape.as_deref(), ids.shape.len());
+        // An array gives an array, even one with no dimensions.
+        let is_array = rows.is_instance_of::<PyUntypedArray>() && call.streams().is_none();
+        let shape = shape.or_else(|| is_array.then(Shape::new));
         let ids = &call.apart_from_out(ids.integers()?)?;
         call.run(&Step { tables: &self.tables, ids, each, empty }, shape.as_deref())
     }
@@ -117,7 +121,7 @@ impl PyRowTables {
         out: Argument<'_, 'py>,
         threads: Argument,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let call = Call::new(starts.py(), rng, dtype, out, threads)?;
+        let mut call = Call::new(starts.py(), rng, dtype, out, threads)?;
         let bias = Node2Vec { p: divisor("p", p)?, q: divisor("q", q)? };
         if self.is_oblong {
             return Err(PyValueError::new_err(
@@ -125,7 +129,8 @@ impl PyRowTables {
                  edges, build from scipy.sparse.coo_array((weight, (source, target)), shape=(n, n))",
             ));
         }
-        let (starts, _) = Numbers::read("starts", starts)?;
+        let (starts, keys) = Numbers::read("starts", starts)?;
+        call.pair("starts", keys)?;
         let steps = at_least(0, "length", length)? as usize;
         let shape = call.shape(&starts.shape, Some(length))?;
         let starts = call.apart_from_out(starts.integers()?)?;
@@ -166,7 +171,7 @@ impl PyRowTables {
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        (py.get_type::<Self>().getattr("from_bytes")?, (self.to_bytes(py)?,)).into_bound_py_any(py)
+        pickle::reduce(py.get_type::<Self>(), self.to_bytes(py)?)
     }
 }
 
@@ -179,4 +184,8 @@ fn divisor(name: &str, value: Argument) -> PyResult<f64> {
         Err(_) if value.is_instance_of::<PyInt>() => Ok(f64::INFINITY),
         _ => Err(wrong_type(name, "a number", value)),
     }
+}
+
+pub fn install_shortcuts(_module: &Bound<PyModule>) -> PyResult<()> {
+    Ok(())
 }

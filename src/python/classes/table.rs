@@ -10,7 +10,7 @@ use super::kinds::{PyTable, instantiate};
 use crate::bridge;
 use crate::output::{Output, Range};
 use crate::python::call::Call;
-use crate::python::convert::{Argument, Labels, Reals, array, readers, saved, weights};
+use crate::python::convert::{Argument, Labels, Reals, array, pickle, readers, saved, weights};
 use crate::python::process::exit;
 use crate::python::sources::rng;
 use crate::sampler::Sampler;
@@ -136,9 +136,7 @@ impl PyTable {
     #[staticmethod]
     #[pyo3(signature = (data, *, labels = None))]
     fn from_bytes<'py>(data: &Bound<'py, PyAny>, labels: Argument) -> PyResult<Bound<'py, PyAny>> {
-        let (py, table) = (data.py(), saved::load(data, Table::from_bytes)?);
-        let labels = labels.map(|labels| Labels::read(labels, table.len())).transpose()?;
-        instantiate(py, Self::new(table, labels))
+        instantiate(data.py(), Self::open(data, labels)?)
     }
 
     /// Draw an alias table's stacked columns with Matplotlib, and return the axes.
@@ -160,12 +158,13 @@ impl PyTable {
         format!("<aliastable.{} of {outcomes}>", self.table.method().name())
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        let restore = py.get_type::<Self>().getattr("_restore")?;
-        (restore, (self.to_bytes(py)?, self.labels(py)?)).into_bound_py_any(py)
+    fn __reduce__<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        let (py, this) = (slf.py(), slf.get());
+        let labels = this.labels.as_ref().map(|labels| labels.stored(py)).transpose()?;
+        pickle::reduce(slf.get_type(), (this.to_bytes(py)?, labels))
     }
 
-    /// Stored pickles name this method.
+    /// The pickles of releases up to 0.2.0 name this method.
     #[staticmethod]
     fn _restore<'py>(data: &Bound<'py, PyAny>, labels: Argument) -> PyResult<Bound<'py, PyAny>> {
         Self::from_bytes(data, labels)

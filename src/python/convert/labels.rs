@@ -61,6 +61,14 @@ impl Labels {
         }
     }
 
+    /// What a pickle holds: for objects a tuple, which needs none of NumPy's classes to load.
+    pub fn stored<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        match self {
+            Self::Objects(tuple) => Ok(tuple.bind(py).clone().into_any()),
+            Self::Array { .. } => self.view(py),
+        }
+    }
+
     pub fn traverse(labels: &Option<Self>, visit: &PyVisit) -> Result<(), PyTraverseError> {
         match labels {
             Some(Self::Objects(tuple)) => visit.call(tuple),

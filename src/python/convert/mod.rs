@@ -3,7 +3,9 @@
 pub mod arguments;
 pub mod array;
 pub mod labels;
+pub mod names;
 pub mod numbers;
+pub mod pickle;
 pub mod readers;
 pub mod saved;
 pub mod seed;

@@ -49,6 +49,9 @@ table! {
     indices(name: &str, container: &Any<'py>) -> (Numbers<'py, i64>, Optional<'py>);
     uniforms(u: &Any<'py>) -> Floats<'py>;
     shares(u: &Any<'py>) -> Floats<'py>;
+    setting(name: &str, value: &Any<'py>, is_whole: bool) -> (Floats<'py>, Optional<'py>);
+    names(argument: &Any<'py>) -> (Any<'py>, bool, Optional<'py>);
+    check_paired(name: &str, keys: &Any<'py>, other_name: &str, other_keys: &Any<'py>) -> Any<'py>;
 
     subscript(key: &Any<'py>, count: usize, labels: Optional<'py>)
         -> (Any<'py>, Vec<usize>, Optional<'py>);

@@ -46,6 +46,7 @@ pub struct Known {
     pub generator_class: Py<PyAny>,
     pub bit_generator_class: Py<PyAny>,
     pub seed_sequence_class: Py<PyAny>,
+    pub bytes_class: Py<PyAny>,
     pub integer_class: Py<PyAny>,
     pub has_gil: bool,
 }
@@ -70,6 +71,7 @@ pub fn look_up_known(py: Python) -> PyResult<()> {
         generator_class: class("numpy.random", "Generator")?,
         bit_generator_class: class("numpy.random", "BitGenerator")?,
         seed_sequence_class: class("numpy.random", "SeedSequence")?,
+        bytes_class: class("numpy", "bytes_")?,
         integer_class: class("numpy", "integer")?,
         has_gil: !Python::version_str().contains("free-threading"),
     });

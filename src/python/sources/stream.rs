@@ -1,45 +1,64 @@
 //! `Stream`.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::Arc;
 
 use pyo3::prelude::*;
-use pyo3::types::{PyCapsule, PyList};
+use pyo3::types::{PyCapsule, PyList, PyTuple};
 
-use crate::python::convert::{Argument, at_least, seed_key};
-use crate::python::process::{exit, fork};
-use crate::stream::{Block, Cursor, Key, Position, Sequence};
-use crate::{Error, bridge};
+use super::custody::{ANYONE, Custody, LOADER};
+use super::streams::{Family, descend};
+use crate::bridge;
+use crate::python::convert::{Argument, at_least, pickle, seed_key};
+use crate::python::process::exit;
+use crate::stream::{Cursor, Key, Position, Sequence};
 
 /// A seeded source of draws that many tables and threads can share.
 ///
 /// `seed` is a non-negative int of any size, a sequence of them, or a NumPy `SeedSequence`. A
 /// position is one draw, and draw number i depends on the table, the seed and i alone. A copy of a
-/// stream repeats its draws, so a process that inherits one by `fork` cannot draw from it until it
-/// has set `position`.
+/// stream repeats its draws, so a process that inherits one by `fork`, or is the second worker to
+/// be handed it at one position, cannot draw from it until it has set `position`.
 #[pyclass(name = "Stream", module = "aliastable", frozen)]
-pub struct PyStream {
-    sequence: Sequence,
-    /// The [`fork::count`] of the process that may draw, or [`ANY_PROCESS`].
-    process: AtomicU64,
+pub struct PyStream(pub Arc<HeldStream>);
+
+/// A stream and who may draw from it. Compiled code holds it without the Python object.
+#[derive(Clone)]
+pub struct HeldStream {
+    pub sequence: Sequence,
+    custody: Custody,
 }
 
-/// A child from `spawn` is made to be handed to a worker.
-const ANY_PROCESS: u64 = u64::MAX;
+impl HeldStream {
+    #[inline]
+    pub fn new(sequence: Sequence) -> Arc<Self> {
+        Self::held_by(LOADER, sequence)
+    }
 
-impl PyStream {
-    pub fn at(key: Key, position: u64) -> crate::Result<Self> {
-        let mut sequence = Sequence::new(key);
-        sequence.position = Position::at(position)?;
-        Ok(Self { sequence, process: fork::count().into() })
+    #[inline]
+    fn held_by(holder: &str, sequence: Sequence) -> Arc<Self> {
+        Arc::new(Self { sequence, custody: Custody::of(holder) })
     }
 
     /// Uses up `count` positions, which no other thread gets.
     #[inline(always)]
     pub fn reserve(&self, count: usize) -> crate::Result<Cursor<'_>> {
-        match [fork::count(), ANY_PROCESS].contains(&self.process.load(Relaxed)) {
-            true => Ok(Cursor::new(&self.sequence.key, self.sequence.position.take_shared(count)?)),
-            false => Err(Error::Forked),
-        }
+        Ok(Cursor::new(&self.sequence.key, self.custody.take(&self.sequence.position, count)?))
+    }
+}
+
+impl PyStream {
+    pub fn at(key: Key, position: u64) -> crate::Result<Self> {
+        let mut sequence = Sequence::new(key);
+        sequence.position = Position::at(position)?;
+        Ok(Self(HeldStream::new(sequence)))
+    }
+
+    fn reduce<'py>(&self, py: Python<'py>, is_for_worker: bool) -> PyResult<Bound<'py, PyAny>> {
+        let state = self.0.sequence.state();
+        pickle::reduce(
+            py.get_type::<Self>(),
+            (state, self.0.custody.holder(state.1, is_for_worker)),
+        )
     }
 }
 
@@ -49,6 +68,10 @@ impl PyStream {
     #[pyo3(signature = (seed, *, position = None), text_signature = "(seed, *, position=0)")]
     fn new(seed: &Bound<PyAny>, position: Argument) -> PyResult<Self> {
         exit::guard();
+        if let Some(state) = pickle::state(seed) {
+            let (state, holder): (_, String) = state.extract()?;
+            return Ok(Self(HeldStream::held_by(&holder, Sequence::restore(state)?)));
+        }
         let position = position.map_or(Ok(0), |position| at_least(0, "position", position))?;
         Ok(Self::at(seed_key("seed", " or a SeedSequence", seed)?, position)?)
     }
@@ -56,15 +79,21 @@ impl PyStream {
     /// The number of the next draw. Set it to jump anywhere below 2**63, in O(1).
     #[getter]
     fn position(&self) -> u64 {
-        self.sequence.position.get()
+        self.0.sequence.position.get()
     }
 
     #[setter]
     fn set_position(&self, position: &Bound<PyAny>) -> PyResult<()> {
-        self.sequence.position.set(at_least(0, "position", position)?)?;
-        // Counts only grow from parent to child, and `ANY_PROCESS` is above them all.
-        self.process.fetch_max(fork::count(), Relaxed);
-        Ok(())
+        self.0.custody.set(&self.0.sequence.position, position)
+    }
+
+    /// A new stream at position 0, whose key depends on this one's and on the names alone.
+    ///
+    /// A name is an int, a str or bytes. If one is a flat list or column, the result is a
+    /// `Streams`, with a stream for each item. This stream does not move.
+    #[pyo3(signature = (*names))]
+    fn child<'py>(&self, names: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
+        descend(Family::One(self.0.sequence.key.bytes()), names)
     }
 
     /// A list of `n` independent streams, new ones at each call.
@@ -72,9 +101,9 @@ impl PyStream {
         exit::guard();
         let (py, count) = (n.py(), at_least(0, "n", n)?);
         let children = PyList::new(py, [py.None()])?.mul(count)?;
-        for (place, sequence) in self.sequence.spawn(count).enumerate() {
+        for (place, sequence) in self.0.sequence.spawn(count).enumerate() {
             py.check_signals()?;
-            children.set_item(place, Self { sequence, process: ANY_PROCESS.into() })?;
+            children.set_item(place, Self(HeldStream::held_by(ANYONE, sequence)))?;
         }
         Ok(children)
     }
@@ -85,35 +114,32 @@ impl PyStream {
 
     fn __copy__(&self) -> Self {
         exit::guard();
-        Self { sequence: self.sequence.clone(), process: self.process.load(Relaxed).into() }
+        Self(Arc::new((*self.0).clone()))
     }
 
     fn __deepcopy__(&self, _memo: &Bound<PyAny>) -> Self {
         self.__copy__()
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (Block, u64, u64))> {
-        exit::guard();
-        Ok((py.get_type::<Self>().getattr("_restore")?, self.sequence.state()))
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.reduce(py, false)
     }
 
-    /// Stored pickles name this method.
+    /// The `__reduce__` that `multiprocessing` uses.
+    fn _hand_over<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.reduce(py, true)
+    }
+
+    /// The pickles of releases up to 0.2.0 name this method.
     #[staticmethod]
-    fn _restore(
-        key: &Bound<PyAny>,
-        position: &Bound<PyAny>,
-        children: &Bound<PyAny>,
-    ) -> PyResult<Self> {
+    #[pyo3(signature = (*state))]
+    fn _restore(state: &Bound<PyTuple>) -> PyResult<Self> {
         exit::guard();
-        let sequence =
-            Sequence::restore((key.extract()?, position.extract()?, children.extract()?))?;
-        Ok(Self { sequence, process: fork::count().into() })
+        Ok(Self(HeldStream::new(Sequence::restore(state.extract()?)?)))
     }
 
-    fn _capsule(slf: Py<Self>, py: Python) -> PyResult<Bound<PyCapsule>> {
-        let key = slf.get().sequence.state().0;
-        bridge::export::stream(py, key, move |count| {
-            Ok(slf.get().reserve(count as usize)?.position)
-        })
+    fn _capsule<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
+        let (key, stream) = (self.0.sequence.key.bytes(), self.0.clone());
+        bridge::export::stream(py, key, move |count| Ok(stream.reserve(count as usize)?.position))
     }
 }

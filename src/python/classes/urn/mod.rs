@@ -8,6 +8,7 @@ use std::sync::Arc;
 use numpy::prelude::*;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
 
 use self::keys::{Keys, Subscript};
@@ -15,7 +16,7 @@ use self::locked::LockedUrn;
 use crate::memory::{collect, zeroed};
 use crate::python::call::Call;
 use crate::python::convert::{
-    Argument, Numbers, array, count, flag, readers, real, weights, with_reals,
+    Argument, Numbers, array, flag, pickle, readers, real, weights, with_reals,
 };
 use crate::python::process::{GuardOnDrop, detach_if_long, exit};
 use crate::urn::UrnDraws;
@@ -40,6 +41,17 @@ impl PyUrn {
     #[new]
     #[pyo3(signature = (weights, *, labels = None))]
     fn new<'py>(weights: &Bound<'py, PyAny>, labels: Argument<'_, 'py>) -> PyResult<Self> {
+        if let Some(state) = pickle::state(weights) {
+            let (bytes, labels, are_misleading): (Bound<PyBytes>, Option<Bound<PyAny>>, _) =
+                state.extract()?;
+            let weights =
+                collect(bytes.as_bytes().as_chunks().0.iter().copied().map(f64::from_le_bytes))?;
+            return Self::_restore(
+                &weights.into_pyarray(state.py()),
+                labels.as_ref(),
+                are_misleading,
+            );
+        }
         let (py, given) = (weights.py(), weights::read(weights, labels, Scale::Plain)?);
         let (reals, len) = (given.values.reals()?, given.values.len());
         let urn = detach_if_long(py, len, || with_reals!(reals, values => Urn::from_slice(values)));
@@ -186,11 +198,14 @@ impl PyUrn {
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        let state = (self.weights(py)?, self.labels(py)?, self.keys.are_misleading);
-        (py.get_type::<Self>().getattr("_restore")?, state).into_bound_py_any(py)
+        // As bytes, since an array would need NumPy's own classes to load.
+        let weights =
+            self.weights(py)?.call_method1("astype", ("<f8",))?.call_method0("tobytes")?;
+        let labels = self.keys.labels.as_ref().map(|labels| labels.stored(py)).transpose()?;
+        pickle::reduce(py.get_type::<Self>(), (weights, labels, self.keys.are_misleading))
     }
 
-    /// Stored pickles name this method.
+    /// The pickles of release 0.2.0 name this method.
     #[staticmethod]
     fn _restore<'py>(
         weights: &Bound<'py, PyAny>,
@@ -223,6 +238,7 @@ impl PyUrn {
             call.check_rng_for_rows()?;
         }
         let row_len = match (exclude.rows(), lengths) {
+            (Some(rows), []) if call.streams().is_some_and(|all| all.__len__() == rows) => 1,
             (None, [.., last]) => *last,
             (None, []) => 1,
             (Some(rows), &[m]) if m == rows => 1,
@@ -233,7 +249,7 @@ impl PyUrn {
                 return Err(PyValueError::new_err(message));
             }
         };
-        let (work, count) = (4 * exclude.count(), count(lengths));
+        let (work, count) = (4 * exclude.count(), call.count(shape.as_deref(), 0));
         let (rules, urn) = (Rules { row_len, distinct, exclude }, self.urn.snapshot(call.py));
         let draws = detach_if_long(call.py, work, || UrnDraws::new(&urn, &rules, count))?;
         call.run(&draws, shape.as_deref())
@@ -264,4 +280,8 @@ impl PyUrn {
             ))),
         }
     }
+}
+
+pub fn install_shortcuts(_module: &Bound<PyModule>) -> PyResult<()> {
+    Ok(())
 }

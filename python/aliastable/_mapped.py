@@ -1,0 +1,1 @@
+"""Handing mapped tables to workers."""
