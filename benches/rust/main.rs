@@ -16,6 +16,6 @@ criterion_group! {
         .nresamples(1001)
         .warm_up_time(Duration::from_millis(50))
         .measurement_time(Duration::from_millis(250));
-    targets = tables::compare, urn::changing, urn::distinct
+    targets = tables::compare, urn::changing, urn::growing, urn::distinct
 }
 criterion_main!(benches);

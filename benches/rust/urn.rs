@@ -64,6 +64,45 @@ fn time_steps<S>(
     });
 }
 
+/// Pushes every weight and then draws, so that no sum is left for later.
+pub fn growing(criterion: &mut Criterion) {
+    let (mut rng, mut stream) = (Xoshiro256PlusPlus::seed_from_u64(6), Stream::new(6));
+    for &size in &SIZES[2..] {
+        let weights = zipf(size, &mut rng);
+        time_pushes(
+            criterion,
+            "urn_push",
+            &weights,
+            |urn: &mut Urn, weight| urn.push(weight).is_ok(),
+            |urn| urn.draw(&mut stream).unwrap(),
+        );
+        time_pushes(
+            criterion,
+            "tree_push",
+            &weights,
+            |tree: &mut WeightedTreeIndex<f64>, weight| tree.push(weight).is_ok(),
+            |tree| tree.sample(&mut rng),
+        );
+    }
+}
+
+fn time_pushes<S: Default>(
+    criterion: &mut Criterion,
+    name: &str,
+    weights: &[f64],
+    push: impl Fn(&mut S, f64) -> bool,
+    mut draw: impl FnMut(&S) -> usize,
+) {
+    let grow = || {
+        let mut sampler = S::default();
+        assert!(weights.iter().all(|&weight| push(&mut sampler, weight)));
+        sampler
+    };
+    let grown = grow();
+    check(name, weights, &(0..STEPS).map(|_| draw(&grown) as u64).collect::<Vec<_>>());
+    time(criterion, name, weights.len(), weights.len(), || _ = black_box(draw(&grow())));
+}
+
 pub fn distinct(criterion: &mut Criterion) {
     let (mut rng, mut stream) = (Xoshiro256PlusPlus::seed_from_u64(4), Stream::new(4));
     time_halves(criterion, "urn_half", |weights, count| {

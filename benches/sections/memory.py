@@ -63,6 +63,18 @@ def urn_bytes(size: int) -> tuple[float, float]:
     return plain / size, (in_use() - before) / size
 
 
+def grown_urn_bytes(size: int) -> float:
+    """The most that an outcome holds, `min_weight` included, while an urn grows to `size`."""
+    weights, most = ramp(size // 20), 0.0
+    before = in_use()
+    urn = Urn([])
+    for _ in range(20):
+        urn.extend(weights)
+        assert urn.min_weight == 2
+        most = max(most, (in_use() - before) / len(urn))
+    return most
+
+
 def one_shot_peak(rows: int, columns: int, log: bool) -> int:
     weights = np.random.default_rng(0).random((rows, columns), np.float32)
     out = np.full(rows, -1)
@@ -85,7 +97,12 @@ def tables_and_urns() -> Results:
     peaks = [in_fresh_process(table_peak, size) for size in sizes.values()]
     yield Row(title, header, ["Peak of building `Vose`, beyond the weights", *figures(peaks)])
     plain, least = zip(*(in_fresh_process(urn_bytes, size) for size in sizes.values()), strict=True)
-    for work, most, held in (("`Urn`", 20, plain), ("`Urn` after `min_weight`", 24, least)):
+    grown = [in_fresh_process(grown_urn_bytes, size) for size in sizes.values()]
+    for work, most, held in (
+        ("`Urn`", 20, plain),
+        ("`Urn` after `min_weight`", 24, least),
+        ("`Urn` that grows, at its most", 24, grown),
+    ):
         yield Row(title, header, [work, *figures(held)])
         goal = Goal(most, at_most=True, unit="bytes")
         yield Target(f"An outcome of {work}", "", goal, dict(zip(sizes, held, strict=True)))

@@ -21,11 +21,25 @@ COMPARISONS = [
     (TABLES, {"distribution": "`Vose` as a `Distribution`", **RAND}, None),
     (TABLES, {"draw": "`Vose::draw`", **RAND}, None),
     (
+        "Rust: one draw from a row, by entries",
+        {"row_draw": "`RowTables::draw`", "draw": "`Vose::draw`"},
+        Goal(2, at_most=True),
+    ),
+    (
         "Rust: building, a weight, by outcomes",
         {"build": "`Vose`", "alias_index_build": "`WeightedAliasIndex`"},
         None,
     ),
-    (URNS, {"urn_step": "One draw and one write", "tree_step": "`WeightedTreeIndex`"}, Goal(1, 3)),
+    (
+        URNS,
+        {"urn_step": "One draw and one write", "tree_step": "`WeightedTreeIndex`"},
+        Goal(1.1, 2),
+    ),
+    (
+        "Rust: growing an urn, a weight, by outcomes",
+        {"urn_push": "`Urn::push`", "tree_push": "`WeightedTreeIndex::push`"},
+        Goal(1, 2),
+    ),
     (
         URNS,
         {
@@ -62,4 +76,5 @@ def run() -> Results:
         if cargo.returncode:
             raise RuntimeError(cargo.stderr)
         for title, names, goal in COMPARISONS:
-            yield from grid(title, read(Path(home, "aliastable"), names), goal)
+            cases = read(Path(home, "aliastable"), names)
+            yield from grid(title, cases, goal, slow=goal is not None and goal.at_most)

@@ -1,6 +1,6 @@
 //! The quick way down the tree, in `f64`. It answers only where rounding cannot matter.
 
-use fearless_simd::{f64x8, prelude::*, u64x8};
+use fearless_simd::{f64x8, prelude::*, u32x8, u64x8};
 
 use super::{Tree, starts_in};
 use crate::cpu::{prefetch, vectorised};
@@ -104,12 +104,19 @@ impl Tree {
         outcomes.fill(number);
         let lines = &*self.lines;
         for level in (1..=top).rev() {
-            let (starts, next) = (&lines[self.starts_of(level)], self.read_by_draws(level - 1));
-            for (target, number) in targets.iter_mut().zip(&mut *outcomes) {
-                let item = descend(simd, line_or_padding(starts, *number), target);
-                *number = 8 * *number + item as u32;
-                prefetch(lines, next + *number as usize);
+            let (starts, next) =
+                (&lines[self.starts_of(level)], &lines[self.read_by_draws(level - 1)..]);
+            let ((eights, last_targets), (numbers, last_numbers)) =
+                (targets.as_chunks_mut(), outcomes.as_chunks_mut());
+            for (targets, numbers) in eights.iter_mut().zip(numbers) {
+                // So it is at the top, and for most of the way along a grid.
+                if u32x8::load_array_ref(simd, numbers).simd_eq(numbers[0]).all_true() {
+                    descend_together(simd, line_or_padding(starts, numbers[0]), targets, numbers);
+                } else {
+                    descend_each(simd, (starts, next), targets, numbers);
+                }
             }
+            descend_each(simd, (starts, next), last_targets, last_numbers);
         }
         let (leaves, totals) = (&lines[self.level(0)], f64x8::splat(simd, self.total));
         let ((eights, last_targets), (numbers, last_numbers)) =
@@ -206,6 +213,41 @@ fn descend<S: Simd>(simd: S, starts: &Line, target: &mut f64) -> usize {
     let item = item_in(simd, starts, *target);
     *target -= starts.0[item];
     item
+}
+
+/// Takes each target from its line of `starts` to its line of the `next` level, and loads that.
+#[inline(always)]
+fn descend_each<S: Simd>(
+    simd: S,
+    (starts, next): (&[Line], &[Line]),
+    targets: &mut [f64],
+    numbers: &mut [u32],
+) {
+    for (target, number) in targets.iter_mut().zip(numbers) {
+        *number = 8 * *number + descend(simd, line_or_padding(starts, *number), target) as u32;
+        prefetch(next, *number as usize);
+    }
+}
+
+/// The same for eight targets in one line, each in its own lane.
+#[inline(always)]
+fn descend_together<S: Simd>(
+    simd: S,
+    starts: &Line,
+    targets: &mut [f64; 8],
+    numbers: &mut [u32; 8],
+) {
+    let eight = f64x8::load_array_ref(simd, targets);
+    let (mut items, mut rests) = (u64x8::splat(simd, 0), eight);
+    for item in 1..8 {
+        let has_begun = eight.simd_ge(starts.0[item]);
+        items = has_begun.select(u64x8::splat(simd, item as u64), items);
+        rests = has_begun.select(eight - starts.0[item], rests);
+    }
+    *targets = rests.to_array();
+    for (number, item) in numbers.iter_mut().zip(items.to_array()) {
+        *number = 8 * *number + item as u32;
+    }
 }
 
 /// Rounding can lead a target past the last line, but only one that is inside the margin.

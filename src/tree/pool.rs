@@ -37,8 +37,8 @@ impl Tree {
     #[inline]
     pub fn draw(&self, mut further: impl FnMut(u64) -> u128) -> u32 {
         let first = further(0);
-        let target = uniform(&first.to_le_bytes()) * self.total;
-        vectorised!(simd => self.locate_one(simd, target)).unwrap_or_else(|| {
+        let share = uniform(&first.to_le_bytes());
+        vectorised!(simd => self.locate_one(simd, share * self.total)).unwrap_or_else(|| {
             once(first)
                 .chain((1..).map(further))
                 .find_map(|bits| Pool::new(self).draw_exactly(bits))

@@ -8,7 +8,7 @@ use once_cell::race::OnceBox;
 
 use super::locate::MARGIN;
 use super::pool::BATCH;
-use super::sums::{ExactStarts, leading_digit};
+use super::sums::{ExactStarts, Start, leading_digit};
 use super::{Tree, UNSURE};
 use crate::cpu::vectorised;
 use crate::error::{Error, Result};
@@ -42,6 +42,7 @@ impl<'a> Quantiles<'a> {
     /// Fills `out` with the outcomes of the shares from number `first` on.
     pub fn fill_from(&self, first: usize, out: Output) -> Result<()> {
         let (mut shares, mut targets, mut outcomes) = ([0.0; BATCH], [0.0; BATCH], [0; BATCH]);
+        let mut start = Start::FIRST;
         for (done, out) in out.pieces(BATCH) {
             let (first, len) = (first + done, out.len());
             // Another thread may be writing to the caller's shares.
@@ -64,7 +65,7 @@ impl<'a> Quantiles<'a> {
             if has_ties {
                 let all = outcomes.iter_mut().zip(&shares[..len]);
                 for (outcome, u) in all.filter(|(outcome, _)| **outcome == UNSURE) {
-                    *outcome = self.settle(u.abs())? as u32;
+                    *outcome = self.settle(u.abs(), &mut start)? as u32;
                 }
             }
             if has_ties || done % (64 * BATCH) == 63 * BATCH {
@@ -87,7 +88,7 @@ impl<'a> Quantiles<'a> {
     }
 
     #[inline]
-    fn settle(&self, u: f64) -> Result<usize> {
+    fn settle(&self, u: f64, start: &mut Start) -> Result<usize> {
         let tree = self.tree;
         if u == 0.0 || u == 1.0 {
             return Ok(tree.outermost(u == 1.0));
@@ -106,8 +107,8 @@ impl<'a> Quantiles<'a> {
         let target = starts.total().times(u);
         while first < last {
             let middle = first + (last - first).div_ceil(2);
-            (first, last) =
-                if starts.of(middle) <= target { (middle, last) } else { (first, middle - 1) };
+            let is_reached = *starts.seek(start, middle) <= target;
+            (first, last) = if is_reached { (middle, last) } else { (first, middle - 1) };
         }
         Ok(first)
     }

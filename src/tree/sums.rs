@@ -42,12 +42,26 @@ impl<'a> ExactStarts<'a> {
         &self.sums[self.sums.len() - 1]
     }
 
-    pub fn of(&self, outcome: usize) -> ExactSum {
+    /// Moves `start` to `outcome`. Ties often come in rising order, so it goes on from where it is.
+    pub fn seek<'s>(&self, start: &'s mut Start, outcome: usize) -> &'s ExactSum {
         let (number, tree) = (outcome / STRETCH, self.tree);
-        let mut sum = self.sums[number];
-        sum.add_all(&tree.weights()[number * STRETCH..outcome], tree.rough_sum_of(number));
-        sum
+        if !(number * STRETCH..=outcome).contains(&start.outcome) {
+            *start = Start { outcome: number * STRETCH, sum: self.sums[number] };
+        }
+        start.sum.add_all(&tree.weights()[start.outcome..outcome], tree.rough_sum_of(number));
+        start.outcome = outcome;
+        &start.sum
     }
+}
+
+/// An outcome, and the sum of the weights before it.
+pub struct Start {
+    outcome: usize,
+    sum: ExactSum,
+}
+
+impl Start {
+    pub const FIRST: Self = Self { outcome: 0, sum: ExactSum::ZERO };
 }
 
 impl Tree {
@@ -68,7 +82,8 @@ impl ExactSum {
 
     /// Adds up to [`STRETCH`] weights, whose sum is about `bound` at most.
     fn add_all(&mut self, weights: &[f64], bound: f64) {
-        match vectorised!(simd => sum_in_parts(simd, weights, bound)) {
+        let in_parts = || vectorised!(simd => sum_in_parts(simd, weights, bound));
+        match (weights.len() > 3).then(in_parts).flatten() {
             Some(parts) => parts.into_iter().for_each(|part| self.add(part)),
             None => weights.iter().for_each(|&weight| self.add(weight)),
         }
