@@ -404,16 +404,18 @@ def test_the_manuals_streams_differ_by_worker_and_epoch_and_repeat_by_seed(run_p
     recipe = re.search(r"```python\n([^`]*get_worker_info[^`]*)```", page)[1]
     trial = """
 if __name__ == "__main__":
-    import json, multiprocessing
+    import json, multiprocessing, torch
 
     def two_epochs(method, persistent):
-        loader = DataLoader(
-            Negatives(), 4, num_workers=2, generator=torch.Generator().manual_seed(0),
+        loader = torch.utils.data.DataLoader(
+            dataset, 4, num_workers=2, generator=torch.Generator().manual_seed(0),
             multiprocessing_context=method, persistent_workers=persistent,
         )
         return [str(batch.tolist()) for _ in range(2) for batch in loader]
 
-    Negatives()[0]  # The parent has a stream too, which a forked worker inherits.
+    dataset = Negatives()
+    # The parent has a stream too, which a forked worker inherits.
+    assert len({str(each[0]) for each in (dataset, dataset, Negatives(rank=1))}) == 3
     multiprocessing.set_forkserver_preload(["torch"])
     methods = multiprocessing.get_all_start_methods()
     print(json.dumps([[two_epochs(m, persists) for m in methods] for persists in (False, True)]))
