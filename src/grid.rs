@@ -12,6 +12,12 @@ use crate::memory::zeroed;
 /// The most outcomes that a table, a row or an urn can have.
 pub const MOST_OUTCOMES: usize = (1 << 31) - 1;
 
+/// A cell's low word and its high one.
+#[inline(always)]
+pub fn words(cell: u64) -> [u32; 2] {
+    [cell as u32, (cell >> 32) as u32]
+}
+
 /// The shape of a table with a given number of columns.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Grid {
@@ -73,15 +79,36 @@ impl Grid {
         cell >> (self.bits + 1)
     }
 
+    /// Below `len` for any cell, since one in a mapped file can change after it was checked.
     #[inline(always)]
     pub fn alias(self, cell: u64) -> u32 {
-        (cell & ((2 << self.bits) - 1)) as u32
+        self.written_alias(cell as u32).min(self.len - 1)
+    }
+
+    #[inline(always)]
+    fn written_alias(self, low: u32) -> u32 {
+        low & (self.alias_mask << 1 | 1)
+    }
+
+    /// Whether `column` can have this cell: its alias is a column, and another unless it is full.
+    /// The cell comes as its [`words`], of which a vector holds twice as many.
+    #[inline(always)]
+    pub fn allows(self, column: u32, [low, high]: [u32; 2]) -> bool {
+        let alias = self.written_alias(low);
+        (alias < self.len) & ((alias != column) | (high | (low ^ alias) == 0))
+    }
+
+    /// Whether all the tickets of `column` go to its alias.
+    #[inline(always)]
+    pub fn keeps_nothing(self, column: u32, [low, high]: [u32; 2]) -> bool {
+        let alias = self.written_alias(low);
+        (alias != column) & (high | (low ^ alias) == 0)
     }
 
     /// The threshold of `column`, or the whole height if it is full.
     #[inline(always)]
     pub fn own_tickets(self, column: usize, cell: u64) -> u64 {
-        let is_full = self.alias(cell) as usize == column;
+        let is_full = self.written_alias(cell as u32) == column as u32;
         select_unpredictable(is_full, self.height(), self.threshold(cell))
     }
 
@@ -111,6 +138,12 @@ impl Grid {
     #[inline(always)]
     pub fn cold(self, cell: u64) -> u32 {
         self.threshold(cell) as u32 & !(1 << 31)
+    }
+
+    /// The same, from the column's [`bound`](Self::bound).
+    #[inline(always)]
+    pub fn cold_of_bound(self, bound: u64) -> u32 {
+        self.cold(self.cell(bound, 0))
     }
 
     /// The cell with these halves.

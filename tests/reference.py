@@ -2,7 +2,7 @@
 
 import struct
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache, cached_property
 
@@ -11,6 +11,8 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 WORD, TAIL, FIRST_BYTE, SECOND_BYTE, SEED, CHILD = range(6)
 CONDENSED, ROWS = 4, 5
+# The kinds that hold bounds V.
+BOUNDED = (3, CONDENSED)
 DEAD = 2**64 - 1
 
 
@@ -65,7 +67,10 @@ class Columns:
 
 @dataclass
 class Saved:
-    """The fields of a saved table. `pack` checksums whatever it is given."""
+    """The fields of a saved table. `pack` checksums whatever it is given.
+
+    All but `in_version_1` read the body of version 1, which holds whole cells.
+    """
 
     version: int
     kind: int
@@ -77,9 +82,39 @@ class Saved:
     @classmethod
     def of(cls, table):
         data = table.to_bytes()
-        saved = cls(*struct.unpack_from("<HBBQQ", data, 8), data[32:-4])
-        assert saved.pack() == data
+        saved = cls(*struct.unpack_from("<HBBQQ", data, 8), data[32:-4]).in_version_1()
+        assert saved.in_version_2().pack() == data
         return saved
+
+    def in_version_1(self):
+        n = self.length
+        if self.kind == ROWS:
+            words = np.frombuffer(self.body, "<u4", offset=8 * (n + 1)).reshape(-1, 2 + self.flag)
+            parts = self.body[: 8 * (n + 1)], words[:, :2].tobytes(), words[:, 2:].tobytes()
+            return replace(self, version=1, body=b"".join(parts))
+        width, bits = 8 if self.kind in BOUNDED else 4, (n - 1).bit_length()
+        cold = np.frombuffer(self.body, f"<u{width}", n).astype("<u8") % 2**31
+        hot = np.frombuffer(self.body, "<u4", n, width * n).astype("<u8")
+        cells = (hot >> bits << 31 | cold) << bits + 1 | hot % 2**bits
+        shares = self.body[len(self.body) - 8 * self.entries :]
+        return replace(self, version=1, body=cells.tobytes() + shares)
+
+    def in_version_2(self):
+        n = self.length
+        if self.kind == ROWS:
+            words = np.frombuffer(self.body, "<u4", offset=8 * (n + 1))
+            cells, names = np.split(words, [2 * self.entries])
+            entries = np.c_[cells.reshape(-1, 2), names] if self.flag else cells
+            return replace(self, version=2, body=self.body[: 8 * (n + 1)] + entries.tobytes())
+        columns = self.columns
+        threshold = columns.threshold % columns.height
+        hot = (threshold >> 31 << columns.bits).astype("<u4") | columns.alias.astype("<u4")
+        if self.kind in BOUNDED:
+            bounds = np.arange(n, dtype="<u8") * columns.height + columns.threshold
+            body = bounds.tobytes() + hot.tobytes() + bytes(n % 2 * 4)
+        else:
+            body = (threshold % 2**31).astype("<u4").tobytes() + hot.tobytes()
+        return replace(self, version=2, body=body + self.body[8 * n :])
 
     def pack(self):
         fields = (self.version, self.kind, self.flag, self.length, self.entries)

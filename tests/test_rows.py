@@ -1,6 +1,7 @@
 from datetime import date
 from fractions import Fraction
 
+import aliastable
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -267,3 +268,25 @@ def test_a_tensors_duplicates_add_up_as_scipys_do(tensor):
     assert RowTables(tensor(torch.tensor([True] * 3))).to_bytes() == RowTables([[1, 1]]).to_bytes()
     with pytest.raises(ValueError, match="row 0, column 0 is negative"):
         RowTables(tensor(torch.tensor([3, -1, 1])))
+
+
+@pytest.mark.parametrize("indices", [None, [4, 9, 1, 2, 7, 8]])
+def test_the_shortcut_for_one_draw_is_the_general_call(indices):
+    assert "RowTables.sample" in aliastable._core._shortcuts
+    rows = RowTables([1, 3, 0, 0, 2, 5], indptr=[0, 2, 2, 4, 6], indices=indices)
+    quick, general = Stream(1), Stream(1)
+    for row in [0, 3, np.uint8(3)] * 30:
+        draw = rows.sample(row, rng=quick)
+        assert type(draw) is int and draw == rows.sample(row, rng=general, threads=1)
+    for row, error in (
+        (1, ValueError),
+        (2, ValueError),
+        (4, IndexError),
+        (-1, IndexError),
+        (True, TypeError),
+    ):
+        for arguments in ({}, {"rng": quick}, {"rng": general, "threads": 1}):
+            with pytest.raises(error):
+                rows.sample(row, **arguments)
+        assert quick.position == general.position
+    assert {rows.sample(0) for _ in range(200)} == set((indices or [0, 1])[:2])

@@ -173,20 +173,36 @@ fn tables_of_logs() {
     }
 }
 
+/// Node i has `i % degrees` entries.
+fn graph(case: &Value) -> RowTables {
+    let (nodes, mut indptr) = (number(case, "nodes"), vec![0]);
+    (0..nodes).for_each(|node| indptr.push(indptr[node] + node % number(case, "degrees")));
+    let indices: Vec<_> = scattered(indptr[nodes]).map(|x| x % nodes as u64).collect();
+    let graph = match weights(case, indices.len()) {
+        weights if case["logs"].is_null() => RowTables::from_csr(&indptr, &indices, weights),
+        logs => RowTables::from_log_csr(&indptr, &indices, logs),
+    };
+    graph.unwrap()
+}
+
+#[test]
+fn distinct_neighbours() {
+    for case in &cases("neighbours") {
+        let (rows, k) = (Vec::from_iter(0..number(case, "nodes")), number(case, "k"));
+        let (indptr, mut draws) = graph(case).draw_distinct(&mut stream(case), &rows, k).unwrap();
+        draws.extend(indptr.into_iter().map(|offset| offset as i64));
+        assert_pinned(case, &draws);
+    }
+}
+
 #[test]
 fn walks() {
     for case in &cases("walks") {
-        let (nodes, mut indptr) = (number(case, "nodes"), vec![0]);
-        (0..nodes).for_each(|node| indptr.push(indptr[node] + node % number(case, "degrees")));
-        let indices: Vec<_> = scattered(indptr[nodes]).map(|x| x % nodes as u64).collect();
-        let graph = match weights(case, indices.len()) {
-            weights if case["logs"].is_null() => RowTables::from_csr(&indptr, &indices, weights),
-            logs => RowTables::from_log_csr(&indptr, &indices, logs),
-        };
+        let nodes = number(case, "nodes");
         let bias = Node2Vec { p: case["p"].as_f64().unwrap(), q: case["q"].as_f64().unwrap() };
         let (starts, mut walks) =
             (Vec::from_iter(0..nodes), vec![0; nodes * number(case, "length")]);
-        graph.unwrap().fill_walks(&mut stream(case), &starts, bias, &mut walks).unwrap();
+        graph(case).fill_walks(&mut stream(case), &starts, bias, &mut walks).unwrap();
         assert_pinned(case, &walks);
     }
 }

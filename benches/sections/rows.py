@@ -5,10 +5,10 @@ from typing import Any
 
 import numba
 import numpy as np
-from aliastable import RowTables
+from aliastable import RowTables, Vose
 from checks import check, check_and_race
 from measure import Floats, Ints, Times, race, zipf
-from results import Goal, Results, duel
+from results import Goal, Results, duel, target
 from scipy import sparse
 
 TITLE = "Rows"
@@ -114,8 +114,18 @@ def row_ids() -> Results:
         yield from duel(TITLE, check_and_race(statements, weights, 2000, **names), Goal(0.6, 0.9))
 
 
+def single_draws() -> Results:
+    weights = zipf(8)
+    names = {"rows": RowTables(np.tile(weights, (1000, 1))), "table": Vose(weights)}
+    statements = {"`rows.sample(3)`": "rows.sample(3)", "`table.sample()`": "table.sample()"}
+    times = check_and_race(statements, weights, 100_000, **names)
+    yield from duel(TITLE, times)
+    yield target({"": times}, Goal(3, 2, at_most=True))
+
+
 def run() -> Results:
     graph = power_law_graph()
     yield from steps(graph)
     yield from builds(graph)
     yield from row_ids()
+    yield from single_draws()

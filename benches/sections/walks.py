@@ -7,8 +7,9 @@ import graphs
 import numba
 import numpy as np
 from aliastable import RowTables
+from checks import check
 from fastnode2vec.graph import _csr_row_cumsum, _random_walk_weighted
-from measure import Floats, Ints, race
+from measure import Floats, Ints, Times, race
 from results import Goal, Results, grid
 
 BIASES = [(1.0, 1.0), (0.5, 2.0), (2.0, 0.5), (0.25, 4.0)]
@@ -32,6 +33,18 @@ def sum_rows(indptr: Ints, weights: Floats, nodes: Ints) -> float:
         for weight in weights[indptr[node] : indptr[node + 1]]:
             total += weight
     return total
+
+
+@numba.njit
+def peer_chain(sums: Floats, length: int) -> Ints:
+    """Each row of `sums` is the running sums of a state's transitions, and ends with 1."""
+    states = np.zeros(length, np.int64)
+    for step in range(1, length):
+        u, state = np.random.random(), 0
+        while u >= sums[states[step - 1], state]:
+            state += 1
+        states[step] = state
+    return states
 
 
 def check_edges(name: str, graph: Any, starts: Ints, walks: Ints) -> None:
@@ -85,7 +98,23 @@ def extremes(name: str, graph: Any, count: int) -> Results:
     yield from grid("Walks at the extremes, by (p, q)", cases, slow=True)
 
 
+def chain(states: int) -> Times:
+    weights = np.random.default_rng(states).random((states, states))
+    sums = weights.cumsum(1) / weights.cumsum(1)[:, -1:]
+    calls = {
+        "A step": partial(RowTables(weights).walks, 0, 10**6),
+        "A Numba loop": partial(peer_chain, sums, 10**6),
+    }
+    for name, call in calls.items():
+        walk = call()
+        for state in range(states):
+            check(name, weights[state], walk[1:][walk[:-1] == state])
+    return race(calls, 10**6)
+
+
 def run() -> Results:
+    chains = {str(states): chain(states) for states in (2, 3, 10, 50)}
+    yield from grid("One walk of 10^6 steps on a Markov chain, by states", chains, Goal(0.8, 2))
     yield from power_law("10^4", graphs.power_law(10**4, degree=20))
     yield from power_law("10^6", graphs.power_law(10**6, degree=10))
     yield from extremes("a path of 10^4 nodes", graphs.path(10**4), 2000)

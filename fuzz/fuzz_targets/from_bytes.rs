@@ -1,4 +1,4 @@
-//! Whatever the loader accepts must draw in range and save to the same bytes: `make fuzz`.
+//! Whatever the loader accepts must draw in range and save as what it is: `make fuzz`.
 
 #![no_main]
 
@@ -6,9 +6,10 @@ use aliastable::{BitSource, RowTables, Stream, Table};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     open(data);
-    // Again with forged checksums, which the fuzzer would never guess.
-    if data.len() >= 36 {
+    // Again in each version and with forged checksums, which the fuzzer would never guess.
+    for version in [1u16, 2].into_iter().filter(|_| data.len() >= 36) {
         let mut forged = data.to_vec();
+        forged[8..10].copy_from_slice(&version.to_le_bytes());
         let (header, body) = forged.split_at_mut(32);
         for part in [header, body] {
             let (contents, checksum) = part.split_at_mut(part.len() - 4);
@@ -21,7 +22,9 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
 fn open(bytes: &[u8]) {
     let mut stream = Stream::new(1);
     if let Ok(table) = Table::from_bytes(bytes) {
-        assert_eq!(table.to_bytes().unwrap(), bytes);
+        let again = table.to_bytes().unwrap();
+        assert!(bytes[8] == 1 || again == bytes);
+        assert_eq!(Table::from_bytes(&again).unwrap(), table);
         let (mut draws, probabilities) = ([0usize; 200], table.probabilities().unwrap());
         table.fill(&mut stream, &mut draws[..197]).unwrap();
         draws[197] = table.draw(&mut stream);
@@ -31,10 +34,15 @@ fn open(bytes: &[u8]) {
         assert!((probabilities.iter().sum::<f64>() - 1.0).abs() < 1e-9);
     }
     if let Ok(rows) = RowTables::from_bytes(bytes) {
-        assert_eq!(rows.to_bytes().unwrap(), bytes);
+        let again = rows.to_bytes().unwrap();
+        assert!(bytes[8] == 1 || again == bytes);
+        assert_eq!(RowTables::from_bytes(&again).unwrap(), rows);
         for row in 0..=rows.len() {
             // An empty row is an error; only a panic or a bad read is a fault.
             let _ = rows.fill(&mut stream, &[row], None, &mut [0i64; 20]);
+            if let Ok((_, draws)) = rows.draw_distinct::<_, i64>(&mut stream, &[row], 3) {
+                assert!(draws.len() <= 3 && draws.is_sorted_by(|a, b| a < b));
+            }
         }
     }
 }

@@ -9,7 +9,8 @@ use crate::grid::Grid;
 pub const SLOTS: u32 = 1 << 16;
 
 /// An outcome and its probability's first two digits: the whole slots that it fills.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 pub struct Share {
     pub outcome: u32,
     pub slots: u32,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::vose;
 use crate::cpu::vectorised;
-use crate::entries::{DEAD, Entries, Rows};
+use crate::entries::{DEAD, Entries, Matrix};
 use crate::error::{Error, Result, WeightFault};
 use crate::grid::Grid;
 use crate::memory::{collect, zeroed};
@@ -14,11 +14,11 @@ use crate::weights::{self, Scale, Sum, logs};
 /// Entries that a thread takes at a time.
 const BATCH: u64 = 1 << 16;
 
-/// Turns the weights that `rows` holds, by their bits, into cells. Its offsets are checked already.
+/// Turns the weights that the matrix holds, by their bits, into cells. Its offsets are checked already.
 ///
 /// With indices, a row is first put in one canonical form (indices ascending, duplicates summed,
 /// zeros dropped), so that every way to write a matrix gives the same draws.
-pub fn build(Rows { offsets, entries }: &mut Rows, scale: Scale) -> Result<()> {
+pub fn build(Matrix { offsets, entries }: &mut Matrix, scale: Scale) -> Result<()> {
     let threads = threads::count(None, 32 * entries.len());
     let (stride, has_indices) = (entries.stride(), entries.has_indices);
     let (mut words, mut first_row) = (&mut entries.words[..], 0);
@@ -45,7 +45,7 @@ pub fn check_offsets(offsets: &[u64], entries: usize) -> Result<()> {
         Err(Error::Mismatch("indptr must not decrease or be negative"))
     } else {
         check_end(offsets, entries)?;
-        let longest = offsets.windows(2).map(|row| row[1] - row[0]).max();
+        let longest = offsets.windows(2).map(|row| row[1].wrapping_sub(row[0])).max();
         Grid::new(longest.unwrap_or(0).max(1) as usize).map(drop)
     }
 }
@@ -64,7 +64,8 @@ fn build_batch(
     scale: Scale,
 ) -> Result<()> {
     let mut buffer = collect((0..batch.len()).map(|entry| batch.cell(entry)))?;
-    let mut indices = collect((0..batch.len()).map(|entry| batch.outcome(entry) as u32))?;
+    let index = |entry| if batch.has_indices { batch.index(entry) } else { 0 };
+    let mut indices = collect((0..batch.len()).map(index))?;
     let (mut queue, mut pairs, first) = (Vec::new(), Vec::new(), offsets[rows.start]);
     vectorised!(simd => {
         for row in rows {
@@ -140,7 +141,7 @@ fn canonicalise(
 }
 
 /// Removes the dead cells that [`canonicalise`] left at the ends of rows.
-fn close_gaps(offsets: &mut [u64], entries: &mut Entries) {
+fn close_gaps(offsets: &mut [u64], entries: &mut Entries<Vec<u32>>) {
     let (stride, mut start, mut kept) = (entries.stride(), 0, 0);
     for offset in &mut offsets[1..] {
         let end = *offset as usize;

@@ -10,7 +10,7 @@ use super::{GROUP, TILE, Tile, WordBlocks, list_marked};
 use crate::cpu::{prefetch, vectorised};
 use crate::error::Result;
 use crate::grid::Grid;
-use crate::memory::zeroed;
+use crate::memory::{Store, zeroed};
 use crate::output::Output;
 use crate::stream::{Cursor, Field};
 
@@ -21,7 +21,7 @@ pub struct Columns {
     exact: Exact,
     /// What near-ties read, and then the hot halves. Fresh memory is the dearest part of a build,
     /// so with cold halves this is the very buffer in which the weights became cells.
-    memory: Vec<u64>,
+    memory: Store<u64>,
     /// Where the hot halves start, in units of 4 bytes.
     hot_start: usize,
 }
@@ -36,11 +36,21 @@ pub enum Exact {
     Bounds,
 }
 
+impl Exact {
+    #[inline(always)]
+    fn hot_start(self, grid: Grid) -> usize {
+        match self {
+            Self::Cold => grid.len(),
+            Self::Bounds => 2 * grid.len(),
+        }
+    }
+}
+
 impl Columns {
     /// Lays out `cells`, one for each column. `hot` is scratch space of the same length.
     #[inline(always)]
     pub fn new(grid: Grid, mut cells: Vec<u64>, hot: &mut [u32], exact: Exact) -> Result<Self> {
-        let hot_start = match exact {
+        match exact {
             Exact::Cold => {
                 // By way of a small buffer, since a loop that writes where it reads stays scalar.
                 let mut cold = [0; 256];
@@ -52,7 +62,6 @@ impl Columns {
                     }
                     cast_slice_mut(&mut cells)[start..][..cold.len()].copy_from_slice(cold);
                 }
-                grid.len()
             }
             Exact::Bounds => {
                 let mut longer = zeroed(grid.len() + grid.len().div_ceil(2))?;
@@ -62,11 +71,21 @@ impl Columns {
                     (*hot, *bound) = (grid.hot(cell), grid.bound(column, cell));
                 }
                 cells = longer;
-                2 * grid.len()
             }
-        };
-        cast_slice_mut(&mut cells)[hot_start..][..grid.len()].copy_from_slice(hot);
-        Ok(Self { grid, exact, memory: cells, hot_start })
+        }
+        cast_slice_mut(&mut cells)[exact.hot_start(grid)..][..grid.len()].copy_from_slice(hot);
+        Ok(Self::of(grid, cells.into(), exact))
+    }
+
+    /// From memory that is laid out already.
+    pub fn of(grid: Grid, memory: Store<u64>, exact: Exact) -> Self {
+        let hot_start = exact.hot_start(grid);
+        assert_eq!(memory.len(), (hot_start + grid.len()).div_ceil(2));
+        Self { grid, exact, memory, hot_start }
+    }
+
+    pub fn memory(&self) -> &Store<u64> {
+        &self.memory
     }
 
     #[inline(always)]
@@ -87,7 +106,7 @@ impl Columns {
     pub fn cell(&self, column: usize) -> u64 {
         let cold = match self.exact {
             Exact::Cold => self.halves()[column],
-            Exact::Bounds => self.grid.cold(self.grid.cell(self.memory[column], 0)),
+            Exact::Bounds => self.grid.cold_of_bound(self.memory[column]),
         };
         self.grid.join(self.halves()[self.hot_start + column], cold)
     }
@@ -118,7 +137,7 @@ impl Columns {
     #[inline(always)]
     pub fn owner_by_word(&self, word: u32, ticket: impl FnOnce() -> u64) -> u32 {
         let column = self.grid.column_of_word(word);
-        // SAFETY: the column is below `grid.len()`, and `new` put that many halves at `hot_start`.
+        // SAFETY: the column is below `grid.len()`, and `of` saw that many halves at `hot_start`.
         let hot = unsafe { *self.halves().get_unchecked(self.hot_start + column as usize) };
         screen_one(self.grid, word, column, hot).unwrap_or_else(|| self.settle(ticket()))
     }

@@ -5,6 +5,7 @@
 
 mod columns;
 mod condensed;
+pub mod neighbours;
 mod pass;
 mod rows;
 mod screen;

@@ -42,7 +42,7 @@ pub fn step_once(
 ) -> Result<i64> {
     let word = read(Field::Word) as u32;
     match entry_in_row(rows, id, word, || read(Field::Tail)) {
-        Some(entry) => Ok(rows.entries.outcome(entry)),
+        Some(entry) => Ok(rows.outcome(entry)),
         None => dead_end(rows, id, empty),
     }
 }
@@ -79,7 +79,7 @@ fn step_tile(
             }
         }
         for draw in tile.iter_mut().filter(|draw| **draw >= 0) {
-            *draw = rows.entries.outcome(*draw as usize);
+            *draw = rows.outcome(*draw as usize);
         }
         Ok(())
     })

@@ -32,7 +32,9 @@ pub fn screen<S, W: Words<S>>(grid: Grid, word: W, column: W, hot: W) -> (W, W::
     let threshold = hot & all(!alias_mask);
     let near_threshold = (highest - threshold).at_most(all(len - 1 + alias_mask));
     let near_edge = highest.at_most(all(len - 1));
-    let owner = W::pick(threshold.at_most(lowest), hot & all(alias_mask), column);
+    // A cell in a mapped file can change after it was checked.
+    let alias = (hot & all(alias_mask)).least(all(len - 1));
+    let owner = W::pick(threshold.at_most(lowest), alias, column);
     (owner, near_threshold | near_edge)
 }
 
@@ -51,6 +53,7 @@ pub trait Words<S>:
 
     /// `value` in every lane.
     fn all(self, value: u32) -> Self;
+    fn least(self, other: Self) -> Self;
     fn at_most(self, other: Self) -> Self::Mask;
     fn pick(mask: Self::Mask, if_set: Self, otherwise: Self) -> Self;
 }
@@ -63,6 +66,11 @@ impl Words<Scalar> for Wrapping<u32> {
     #[inline(always)]
     fn all(self, value: u32) -> Self {
         Self(value)
+    }
+
+    #[inline(always)]
+    fn least(self, other: Self) -> Self {
+        self.min(other)
     }
 
     #[inline(always)]
@@ -82,6 +90,11 @@ impl<S: Simd, V: SimdInt<S, Element = u32>> Words<S> for V {
     #[inline(always)]
     fn all(self, value: u32) -> Self {
         V::splat(self.token(), value)
+    }
+
+    #[inline(always)]
+    fn least(self, other: Self) -> Self {
+        self.min(other)
     }
 
     #[inline(always)]

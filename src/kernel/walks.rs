@@ -29,6 +29,9 @@ use crate::weights::Scale;
 /// The walkers that move together.
 pub const CROWD: usize = 256;
 
+/// Up to this many walkers hide too little of each other's waiting to pay for the stages.
+const FEW: usize = 3;
+
 /// The chance of accepting a proposal, by how far it is from the previous node. The greatest is 1.
 #[derive(Clone, Copy)]
 pub struct Bias {
@@ -96,6 +99,11 @@ pub fn walk(
     out: Output,
 ) -> Result<()> {
     let room = CROWD.min(out.len() / length);
+    if room <= FEW && bias.spread() == 1.0 {
+        let mut walks = out.pieces(length).zip(starts);
+        return walks
+            .try_for_each(|((done, out), start)| walk_alone(rows, start, at.skip(done), out));
+    }
     let mut crowd = Crowd {
         rows,
         bias,
@@ -124,6 +132,54 @@ pub fn walk(
     }
 }
 
+/// One walk with no bias. Every first try is accepted, so the steps' bits are known in advance.
+fn walk_alone(rows: &Rows, start: i64, at: Cursor, mut out: Output) -> Result<()> {
+    const STEPS: usize = 128;
+    let (mut node, mut blocks, mut nodes) = (node_of(rows, start)?, [[0; 16]; STEPS], [0; STEPS]);
+    out.set(0, node);
+    for (done, out) in out.tail(1).pieces(STEPS) {
+        let (Cursor { key, position, .. }, blocks) = (at.skip(1 + done), &mut blocks[..out.len()]);
+        key.fill_further((position..).map(|position| (position, 0)), blocks);
+        vectorised!(_ => {
+            for ((position, block), next) in (position..).zip(&*blocks).zip(&mut nodes) {
+                *next = -1;
+                if let Some((first, grid)) = rows.row(node.into()) {
+                    node = rows.index(proposal(rows, first, grid, block, move || key.further(position, 1)));
+                    *next = i64::from(node);
+                }
+            }
+            out.store(&nodes);
+        });
+        if done % (STEPS << 9) == STEPS << 8 {
+            interrupt::check()?;
+        }
+    }
+    Ok(())
+}
+
+fn node_of(rows: &Rows, start: i64) -> Result<u32> {
+    let exists = (0..rows.len() as i64).contains(&start);
+    exists.then_some(start as u32).ok_or(Error::NoSuchRow { row: start, rows: rows.len() })
+}
+
+/// The word of a try, from the first of its two blocks.
+#[inline(always)]
+fn word(block: &Block) -> u32 {
+    u128::from_le_bytes(*block) as u32
+}
+
+/// The entry that a try proposes. Its `second` block is only asked for at a near-tie.
+#[inline(always)]
+fn proposal(
+    rows: &Rows,
+    first: usize,
+    grid: Grid,
+    block: &Block,
+    second: impl FnOnce() -> u128,
+) -> usize {
+    entry_for(&rows.entries, first, grid, word(block), || second() as u64).unwrap_or(first)
+}
+
 struct Crowd<'a> {
     rows: &'a Rows,
     bias: Bias,
@@ -139,11 +195,8 @@ struct Crowd<'a> {
 
 impl Crowd<'_> {
     fn begin(&mut self, start: i64, place: usize, end: usize) -> Result<()> {
-        let rows = self.rows.len();
-        if !(0..rows as i64).contains(&start) {
-            return Err(Error::NoSuchRow { row: start, rows });
-        }
-        let mut walker = Walker { place, end, proposal: start as u32, ..Walker::default() };
+        let mut walker =
+            Walker { place, end, proposal: node_of(self.rows, start)?, ..Walker::default() };
         if advance(self.rows, &mut walker, &mut self.out) {
             self.walkers.push(walker);
         }
@@ -157,7 +210,7 @@ impl Crowd<'_> {
             let mut has_finished = false;
             if self.bias.spread() == 1.0 {
                 for walker in &mut self.walkers {
-                    walker.proposal = self.rows.entries.index(walker.entry);
+                    walker.proposal = self.rows.index(walker.entry);
                     prefetch(&self.rows.offsets, walker.proposal as usize);
                 }
                 for walker in &mut self.walkers {
@@ -183,7 +236,6 @@ impl Crowd<'_> {
     fn propose(&mut self) {
         let (entries, Cursor { key, position, .. }) = (&self.rows.entries, self.at);
         let name = |walker: &Walker| (position + walker.place as u64, 2 * u64::from(walker.tries));
-        let word = |block: &Block| u128::from_le_bytes(*block) as u32;
         key.fill_further(self.walkers.iter().map(name), &mut self.blocks[..self.walkers.len()]);
         for (Walker { current, .. }, block) in self.walkers.iter().zip(&self.blocks) {
             let column = Grid::of(current.len).column_of_word(word(block));
@@ -191,9 +243,8 @@ impl Crowd<'_> {
         }
         for (walker, block) in self.walkers.iter_mut().zip(&self.blocks) {
             let ((position, number), Node { first, len, .. }) = (name(walker), walker.current);
-            let tail = || key.further(position, number + 1) as u64;
-            walker.entry =
-                entry_for(entries, first, Grid::of(len), word(block), tail).unwrap_or(first);
+            let second = || key.further(position, number + 1);
+            walker.entry = proposal(self.rows, first, Grid::of(len), block, second);
             entries.prefetch_index(walker.entry);
         }
     }
@@ -212,7 +263,7 @@ impl Crowd<'_> {
         let (rows, mut accepted, mut searches) = (self.rows, 0, 0);
         for (number, (walker, block)) in (0..).zip(self.walkers.iter_mut().zip(&self.blocks)) {
             let (coin, Walker { previous, current, .. }) = (u128::from_le_bytes(*block), *walker);
-            walker.proposal = rows.entries.index(walker.entry);
+            walker.proposal = rows.index(walker.entry);
             let is_back = walker.proposal == previous.id;
             let mut is_accepted = select(is_back, coin <= back, coin <= surely);
             // A first step has no bias, and with one neighbour the bias changes nothing.
@@ -304,5 +355,5 @@ fn weigh(rows: &Rows, bias: Bias, walker: &Walker, at: Cursor) -> Result<u32> {
     }))?;
     let (tree, position) = (Tree::new(&weights, Scale::Plain)?, at.skip(walker.place).position);
     let column = tree.draw(|number| at.key.further(position, 2 * u64::from(walker.tries) + number));
-    Ok(entries.index(current.first + column as usize))
+    Ok(rows.index(current.first + column as usize))
 }

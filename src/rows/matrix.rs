@@ -1,9 +1,9 @@
 //! Copying a matrix's weights to where their cells will be.
 
 use crate::build::rows::{check_end, check_offsets};
-use crate::entries::{Entries, Rows};
+use crate::entries::{Entries, Matrix};
 use crate::error::{Error, Result};
-use crate::grid::Grid;
+use crate::grid::{self, Grid};
 use crate::memory::{collect, with_capacity};
 use crate::output::Integer;
 use crate::weights::{Scale, Weight};
@@ -13,7 +13,7 @@ pub fn compressed<P: Integer, I: Integer>(
     indptr: &[P],
     indices: Option<&[I]>,
     weights: impl IntoIterator<Item: Weight>,
-) -> Result<Rows> {
+) -> Result<Matrix> {
     let offsets = collect(indptr.iter().map(|offset| offset.saturate() as u64))?;
     // Before any copy, so that a row past the limit, or an endless iterator, is refused at once.
     let len = offsets.last().map_or(0, |&len| len as usize);
@@ -36,11 +36,15 @@ pub fn compressed<P: Integer, I: Integer>(
         }
     };
     let entries = Entries { words, has_indices: indices.is_some() };
-    check_end(&offsets, entries.len()).map(|()| Rows { offsets, entries })
+    check_end(&offsets, entries.len()).map(|()| Matrix { offsets, entries })
 }
 
 /// From whole rows of `width` weights. Zeros are left out, so that memory follows those that count.
-pub fn dense(weights: impl IntoIterator<Item: Weight>, width: usize, scale: Scale) -> Result<Rows> {
+pub fn dense(
+    weights: impl IntoIterator<Item: Weight>,
+    width: usize,
+    scale: Scale,
+) -> Result<Matrix> {
     let (width, mut weights) = (Grid::new(width)?.len(), weights.into_iter().peekable());
     let (mut offsets, mut entries) = (vec![0], Vec::new());
     while weights.peek().is_some() {
@@ -59,10 +63,10 @@ pub fn dense(weights: impl IntoIterator<Item: Weight>, width: usize, scale: Scal
     }
     // Copies, since memory that has grown lacks huge pages.
     let entries = Entries { words: collect(entries)?.into_flattened(), has_indices: true };
-    Ok(Rows { offsets: collect(offsets)?, entries })
+    Ok(Matrix { offsets: collect(offsets)?, entries })
 }
 
 #[inline(always)]
 fn halves(weight: impl Weight) -> [u32; 2] {
-    bytemuck::cast(weight.to_f64())
+    grid::words(weight.to_f64().to_bits())
 }

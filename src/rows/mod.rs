@@ -1,6 +1,7 @@
 //! Many tables at once.
 
 mod matrix;
+mod neighbours;
 mod walks;
 
 use std::fmt;
@@ -8,12 +9,14 @@ use std::num::NonZero;
 use std::sync::Arc;
 
 pub use matrix::{compressed, dense};
+#[cfg(feature = "python")]
+pub use neighbours::Neighbours;
 pub use walks::Node2Vec;
 #[cfg(feature = "python")]
 pub use walks::Walks;
 
 use crate::build;
-use crate::entries::Rows;
+use crate::entries::{Matrix, Rows};
 use crate::error::{Error, Result};
 use crate::kernel;
 use crate::output::{Integer, Output, Range};
@@ -40,10 +43,6 @@ use crate::weights::{Scale, Weight};
 #[derive(Clone)]
 pub struct RowTables {
     pub(crate) rows: Arc<Rows>,
-    /// The greatest value that a draw can have.
-    greatest: i64,
-    /// See [`Rows::are_canonical`]. Only forged bytes make this false where it matters.
-    is_canonical: bool,
 }
 
 impl RowTables {
@@ -103,16 +102,13 @@ impl RowTables {
         Self::build(dense(logs, width, Scale::Log)?, Scale::Log)
     }
 
-    /// `rows` holds the weights' bits where its cells will be.
-    pub(crate) fn build(mut rows: Rows, scale: Scale) -> Result<Self> {
-        build::rows::build(&mut rows, scale).map(|()| Self::assemble(rows, true))
+    pub(crate) fn build(mut matrix: Matrix, scale: Scale) -> Result<Self> {
+        build::rows::build(&mut matrix, scale)?;
+        matrix.finish().map(Self::of)
     }
 
-    pub(crate) fn assemble(rows: Rows, is_canonical: bool) -> Self {
-        let greatest =
-            (0..rows.entries.len()).map(|entry| rows.entries.outcome(entry)).max().unwrap_or(0);
-        let rows = Arc::new(rows);
-        Self { rows, greatest, is_canonical }
+    pub(crate) fn of(rows: Rows) -> Self {
+        Self { rows: Arc::new(rows) }
     }
 
     /// The number of rows.
@@ -165,6 +161,15 @@ impl RowTables {
         read: impl FnMut(Field) -> u64,
     ) -> Result<i64> {
         kernel::step_once(&self.rows, row, empty, read)
+    }
+
+    /// Whether there is such a row, and it has something to draw.
+    #[cfg(feature = "python")]
+    #[inline(always)]
+    pub(crate) fn has_draws(&self, row: i64) -> bool {
+        self.rows
+            .row(row)
+            .is_some_and(|(first, _)| self.rows.entries.cell(first) != crate::entries::DEAD)
     }
 
     /// Refuses a result for dead ends that could pass for a draw.
@@ -227,7 +232,7 @@ impl<R: Integer> Sampler for Step<'_, R> {
         self.tables.check_empty(self.empty)?;
         match self.empty {
             Some(_) if !range.signed => Err(Error::Mismatch("empty needs a signed integer type")),
-            empty => range.check(self.tables.greatest).and(range.check(empty.unwrap_or(0))),
+            empty => range.check(self.tables.rows.greatest()).and(range.check(empty.unwrap_or(0))),
         }
     }
 

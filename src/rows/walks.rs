@@ -89,9 +89,9 @@ impl<'a, R: Integer> Walks<'a, R> {
             "q must be from 1e-6 to 1e6"
         } else if !graph.rows.entries.has_indices {
             "walks need draws that are rows, but these are edge numbers: build with indices"
-        } else if graph.greatest >= rows.max(1) as i64 || rows as u64 > 1 << 32 {
+        } else if graph.rows.greatest() >= rows.max(1) as i64 || rows as u64 > 1 << 32 {
             "walks need draws that are rows, but a column lies past the last row"
-        } else if !graph.is_canonical {
+        } else if graph.rows.inventory.is_disordered() {
             "walks need sorted rows with no repeated or zero entries, which these saved bytes lack"
         } else {
             let mut ids = starts.iter().map(|start| start.saturate());

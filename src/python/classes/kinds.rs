@@ -32,8 +32,8 @@ impl PyTable {
         Self { _guard: GuardOnDrop, table, labels, probabilities: Cached::default() }
     }
 
-    pub fn open(data: &Bound<PyAny>, labels: Argument) -> PyResult<Self> {
-        let table = saved::load(data, Table::from_bytes)?;
+    /// A table that was saved, and the labels that are given for it.
+    pub fn opened(table: Table, labels: Argument) -> PyResult<Self> {
         let labels = labels.map(|labels| Labels::read(labels, table.len())).transpose()?;
         Ok(Self::new(table, labels))
     }
@@ -47,7 +47,7 @@ impl PyTable {
     ) -> PyResult<Self> {
         if let Some(state) = pickle::state(weights) {
             let (data, labels): (Bound<PyAny>, Option<Bound<PyAny>>) = state.extract()?;
-            let opened = Self::open(&data, labels.as_ref())?;
+            let opened = Self::opened(saved::from_bytes(&data)?, labels.as_ref())?;
             return match opened.table.method() {
                 saved if saved == method => Ok(opened),
                 other => Err(Error::from(FormatFault::OtherType(other.name())).into()),
@@ -67,7 +67,7 @@ impl PyTable {
     pub fn choices(&self) -> PyResult<Option<&Labels>> {
         if self.table.flag && self.labels.is_none() {
             return Err(PyValueError::new_err(
-                "this table was saved without its labels: give from_bytes labels=, or use sample",
+                "this table was saved without its labels: give labels= to from_bytes or load, or use sample",
             ));
         }
         Ok(self.labels.as_ref())

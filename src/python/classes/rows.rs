@@ -1,18 +1,21 @@
 //! `RowTables`.
 
 use numpy::PyUntypedArray;
+use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyInt};
 
-use crate::entries::Rows;
+use super::shortcut::shortcut;
+use crate::entries::Matrix;
 use crate::python::call::Call;
 use crate::python::convert::{
-    Argument, Numbers, Shape, as_slice, at_least, changed, integer, pickle, readers, refusal,
-    saved, scale, with_columns, with_reals, wrong_type,
+    Argument, Numbers, Shape, array, as_slice, at_least, changed, integer, numbers, pickle,
+    readers, refusal, saved, scale, with_columns, with_reals, wrong_type,
 };
 use crate::python::process::{GuardOnDrop, detach_if_long, exit};
-use crate::rows::{Node2Vec, RowTables, Step, Walks, compressed, dense};
+use crate::python::sources::{PyStream, with_thread_stream};
+use crate::rows::{Neighbours, Node2Vec, RowTables, Step, Walks, compressed, dense};
 
 /// One alias table a row, in flat arrays: a graph's neighbours, a Markov chain's transitions.
 ///
@@ -23,9 +26,15 @@ use crate::rows::{Node2Vec, RowTables, Step, Walks, compressed, dense};
 #[pyclass(name = "RowTables", module = "aliastable", frozen, weakref)]
 pub struct PyRowTables {
     _guard: GuardOnDrop,
-    tables: RowTables,
+    pub tables: RowTables,
     /// Whether it came from a dense matrix that is not square, such as a list of edges.
     is_oblong: bool,
+}
+
+impl PyRowTables {
+    fn opened(tables: RowTables) -> Self {
+        Self { _guard: GuardOnDrop, tables, is_oblong: false }
+    }
 }
 
 #[pymethods]
@@ -54,7 +63,7 @@ impl PyRowTables {
         let (reals, width) = (values.reals()?, values.shape[values.shape.len() - 1]);
         let indptr = indptr.as_ref().map(Numbers::integers).transpose()?;
         let work = 16 * (values.len() + indptr.map_or(0, <[_]>::len));
-        let build = |copy: &(dyn Fn() -> crate::Result<Rows> + Sync)| {
+        let build = |copy: &(dyn Fn() -> crate::Result<Matrix> + Sync)| {
             detach_if_long(py, work, || RowTables::build(copy()?, scale))
                 .map_err(|error| refusal(py, error, None, true))
         };
@@ -97,6 +106,35 @@ impl PyRowTables {
         let shape = shape.or_else(|| is_array.then(Shape::new));
         let ids = &call.apart_from_out(ids.integers()?)?;
         call.run(&Step { tables: &self.tables, ids, each, empty }, shape.as_deref())
+    }
+
+    /// Up to `k` different draws from each of the flat `rows`, as `(indptr, draws)`.
+    ///
+    /// `draws[indptr[i]:indptr[i + 1]]` belongs to `rows[i]`. They are chosen one after another,
+    /// in proportion to the row's probabilities that are left, and given in rising order. A row
+    /// with `k` or fewer gives them all. The other arguments are those of `Table.sample`.
+    #[pyo3(signature = (rows, k, *, rng = None, dtype = None, threads = None))]
+    fn sample_distinct<'py>(
+        &self,
+        rows: &Bound<'py, PyAny>,
+        k: &Bound<PyAny>,
+        rng: Argument<'_, 'py>,
+        dtype: Argument<'_, 'py>,
+        threads: Argument,
+    ) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
+        let mut call = Call::new(rows.py(), rng, dtype, None, threads)?;
+        let k = at_least(0, "k", k)?.try_into().unwrap_or(usize::MAX);
+        let (ids, keys) = Numbers::read("rows", rows)?;
+        if ids.shape.len() != 1 {
+            return Err(PyValueError::new_err("rows must be flat: pass numpy.ravel(rows)"));
+        }
+        call.pair("rows", keys)?;
+        call.check_rng_for_rows()?;
+        let (ids, graph) = (ids.integers()?, &self.tables);
+        let work = Neighbours::least_work(graph, ids);
+        let neighbours = detach_if_long(call.py, work, || Neighbours::new(graph, ids, k))?;
+        let draws = call.run(&neighbours, Some(&[neighbours.len()]))?;
+        Ok((array::from_vec(call.py, neighbours.indptr, &[ids.len() + 1])?, draws))
     }
 
     /// A walk of `length` nodes from each of `starts`: shape `starts.shape + (length,)`.
@@ -145,17 +183,39 @@ impl PyRowTables {
 
     /// The tables in a versioned, checksummed format that Rust reads too.
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        saved::save(py, &self.tables)
+        saved::to_bytes(py, &self.tables)
     }
 
     /// Open what `to_bytes` wrote.
     #[staticmethod]
     fn from_bytes(data: &Bound<PyAny>) -> PyResult<Self> {
-        Ok(Self {
-            _guard: GuardOnDrop,
-            tables: saved::load(data, RowTables::from_bytes)?,
-            is_oblong: false,
-        })
+        saved::from_bytes(data).map(Self::opened)
+    }
+
+    /// Write what `to_bytes` gives to a file, which is replaced in one step.
+    ///
+    /// Whatever happens, the path holds all that it held before or the whole new table.
+    fn save(&self, path: &Bound<PyAny>) -> PyResult<()> {
+        saved::save(&self.tables, path)
+    }
+
+    /// Open a file that `save` wrote. `mmap` is as in `Table.load`.
+    #[staticmethod]
+    #[pyo3(signature = (path, *, mmap = None), text_signature = "(path, *, mmap=False)")]
+    fn load(path: &Bound<PyAny>, mmap: Argument) -> PyResult<Self> {
+        saved::load(path, mmap).map(Self::opened)
+    }
+
+    /// What `aliastable._mapped` hands to a worker, if this is mapped.
+    #[cfg(unix)]
+    fn _receipt(&self) -> Option<(std::os::fd::RawFd, Vec<u8>)> {
+        saved::receipt(&self.tables)
+    }
+
+    #[cfg(unix)]
+    #[staticmethod]
+    fn _map_again(file: &Bound<PyAny>, receipt: &[u8]) -> PyResult<Self> {
+        saved::map_again(file, receipt).map(Self::opened)
     }
 
     fn __len__(&self) -> usize {
@@ -186,6 +246,31 @@ fn divisor(name: &str, value: Argument) -> PyResult<f64> {
     }
 }
 
-pub fn install_shortcuts(_module: &Bound<PyModule>) -> PyResult<()> {
-    Ok(())
+/// `sample(row)`, which a loop in Python spends its time in.
+#[inline(always)]
+fn sample_one(tables: &RowTables, row: &Bound<PyAny>, rng: Argument) -> Option<i64> {
+    // Asked first, since a draw that fails has used its position.
+    let row = numbers::integer(row).filter(|&row| tables.has_draws(row))?;
+    let Some(rng) = rng else {
+        let draw = with_thread_stream(
+            #[inline(always)]
+            |stream| tables.draw(stream, row as usize).ok(),
+        );
+        return Some(draw.ok()?? as i64);
+    };
+    let at = rng.cast_exact::<PyStream>().ok()?.get().0.reserve(1).ok()?;
+    let draw = tables.draw_with(
+        row,
+        None,
+        #[inline(always)]
+        |field| at.key.read(field, at.position),
+    );
+    draw.ok()
+}
+
+pub fn install_shortcuts(module: &Bound<PyModule>) -> PyResult<()> {
+    shortcut!(module, "RowTables", PyRowTables, "sample", |this, arguments, rng| {
+        let [row] = arguments else { return None };
+        sample_one(&this.get().tables, row, rng)?.into_bound_py_any(this.py()).ok()
+    })
 }

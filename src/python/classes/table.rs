@@ -127,7 +127,7 @@ impl PyTable {
 
     /// The table in a versioned, checksummed format that Rust reads too. Labels are not stored.
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        saved::save(py, &self.table)
+        saved::to_bytes(py, &self.table)
     }
 
     /// Open what `to_bytes` wrote, as the class that was saved.
@@ -136,7 +136,31 @@ impl PyTable {
     #[staticmethod]
     #[pyo3(signature = (data, *, labels = None))]
     fn from_bytes<'py>(data: &Bound<'py, PyAny>, labels: Argument) -> PyResult<Bound<'py, PyAny>> {
-        instantiate(data.py(), Self::open(data, labels)?)
+        instantiate(data.py(), Self::opened(saved::from_bytes(data)?, labels)?)
+    }
+
+    /// Write what `to_bytes` gives to a file, which is replaced in one step.
+    ///
+    /// Whatever happens, the path holds all that it held before or the whole new table.
+    fn save(&self, path: &Bound<PyAny>) -> PyResult<()> {
+        saved::save(&self.table, path)
+    }
+
+    /// Open a file that `save` wrote, as `from_bytes` would open its bytes.
+    ///
+    /// With `mmap=True` it is read in place, so all processes that map the file share one copy,
+    /// as do the workers that `multiprocessing` hands the table to.
+    #[staticmethod]
+    #[pyo3(
+        signature = (path, *, labels = None, mmap = None),
+        text_signature = "(path, *, labels=None, mmap=False)"
+    )]
+    fn load<'py>(
+        path: &Bound<'py, PyAny>,
+        labels: Argument,
+        mmap: Argument,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        instantiate(path.py(), Self::opened(saved::load(path, mmap)?, labels)?)
     }
 
     /// Draw an alias table's stacked columns with Matplotlib, and return the axes.
@@ -168,6 +192,22 @@ impl PyTable {
     #[staticmethod]
     fn _restore<'py>(data: &Bound<'py, PyAny>, labels: Argument) -> PyResult<Bound<'py, PyAny>> {
         Self::from_bytes(data, labels)
+    }
+
+    /// What `aliastable._mapped` hands to a worker, if this is mapped.
+    #[cfg(unix)]
+    fn _receipt(&self) -> Option<(std::os::fd::RawFd, Vec<u8>)> {
+        saved::receipt(&self.table)
+    }
+
+    #[cfg(unix)]
+    #[staticmethod]
+    fn _map_again<'py>(
+        file: &Bound<'py, PyAny>,
+        receipt: &[u8],
+        labels: Argument,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        instantiate(file.py(), Self::opened(saved::map_again(file, receipt)?, labels)?)
     }
 
     fn _capsule<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {

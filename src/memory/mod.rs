@@ -1,6 +1,10 @@
 //! Allocations that grow with the input: they can fail, and their pages are worth some care.
 
+mod store;
+
 use bytemuck::Zeroable;
+
+pub use store::{Mapping, Store};
 
 use crate::error::{Error, Result};
 

@@ -1,57 +1,94 @@
 //! Many small alias tables in flat arrays.
 
+mod inventory;
+
 use std::ops::{Deref, DerefMut};
+
+pub use inventory::Inventory;
 
 use crate::cpu::prefetch;
 use crate::error::Result;
-use crate::grid::Grid;
-use crate::memory::zeroed;
+use crate::grid::{self, Grid, MOST_OUTCOMES};
+use crate::memory::Store;
 
 /// Every cell of a row whose weights are all zero. No real cell has every bit set.
 pub const DEAD: u64 = u64::MAX;
 
+/// Rows that are being built, with each weight's bits where its cell will be.
+pub struct Matrix {
+    pub offsets: Vec<u64>,
+    pub entries: Entries<Vec<u32>>,
+}
+
+impl Matrix {
+    /// Once it holds cells.
+    pub fn finish(self) -> Result<Rows> {
+        let Self { offsets, entries: Entries { words, has_indices } } = self;
+        let inventory = Inventory::take(&offsets, Entries { words: &words, has_indices })?;
+        Ok(Rows::new(offsets.into(), Entries { words: words.into(), has_indices }, inventory))
+    }
+}
+
 /// One alias table a row.
+///
+/// They may lie in a file that another process writes to. So [`row`](Self::row) and
+/// [`outcome`](Self::outcome) keep within range whatever they read.
 #[derive(PartialEq)]
 pub struct Rows {
     /// Row `r` has the entries `offsets[r]..offsets[r + 1]`, fewer than 2^31 of them.
-    pub offsets: Vec<u64>,
+    pub offsets: Store<u64>,
     pub entries: Entries,
+    pub inventory: Inventory,
+    /// The number of entries.
+    end: u64,
 }
 
 impl Rows {
+    /// From at least one offset.
+    pub fn new(offsets: Store<u64>, entries: Entries, inventory: Inventory) -> Self {
+        Self { end: entries.len() as u64, offsets, entries, inventory }
+    }
+
+    /// The greatest value that a draw can have.
+    pub fn greatest(&self) -> i64 {
+        match self.entries.has_indices {
+            true => self.inventory.greatest_index.into(),
+            false => self.end.saturating_sub(1) as i64,
+        }
+    }
+
     #[inline(always)]
     pub fn len(&self) -> usize {
         self.offsets.len() - 1
-    }
-
-    /// Whether each row's indices ascend and none is dead, as in all that this crate builds.
-    pub fn are_canonical(&self) -> bool {
-        self.offsets.windows(2).map(|row| row[0] as usize..row[1] as usize).all(|row| {
-            row.clone().next().is_none_or(|first| self.entries.cell(first) != DEAD)
-                && row.map(|entry| self.entries.outcome(entry)).is_sorted_by(|a, b| a < b)
-        })
     }
 
     /// Where a row's cells start, and their grid; `None` unless the row exists and has some.
     #[inline(always)]
     pub fn row(&self, id: i64) -> Option<(usize, Grid)> {
         let &[first, end] = self.offsets.get(usize::try_from(id).ok()?..)?.first_chunk()?;
-        (first < end).then(|| (first as usize, Grid::of((end - first) as u32)))
+        let is_row = first < end && end <= self.end && end - first <= MOST_OUTCOMES as u64;
+        is_row.then(|| (first as usize, Grid::of((end - first) as u32)))
+    }
+
+    /// What a draw of this entry gives: its index if it has one, else its own number.
+    #[inline(always)]
+    pub fn outcome(&self, entry: usize) -> i64 {
+        if self.entries.has_indices { self.index(entry).into() } else { entry as i64 }
+    }
+
+    /// [`outcome`](Self::outcome), for entries that have indices.
+    #[inline(always)]
+    pub fn index(&self, entry: usize) -> u32 {
+        self.entries.index(entry).min(self.inventory.greatest_index)
     }
 }
 
 /// Cells, whose aliases count from the start of their row. Where entries have *indices*,
 /// the matrix's own numbers for them, each stands beside its cell, so that one cache miss fetches both.
 #[derive(PartialEq)]
-pub struct Entries<W = Vec<u32>> {
+pub struct Entries<W = Store<u32>> {
     pub words: W,
     pub has_indices: bool,
-}
-
-impl Entries {
-    pub fn zeroed(len: usize, has_indices: bool) -> Result<Self> {
-        Ok(Self { words: zeroed(len * (2 + usize::from(has_indices)))?, has_indices })
-    }
 }
 
 impl<W: Deref<Target = [u32]>> Entries<W> {
@@ -67,9 +104,8 @@ impl<W: Deref<Target = [u32]>> Entries<W> {
 
     #[inline(always)]
     pub fn cell(&self, entry: usize) -> u64 {
-        bytemuck::pod_read_unaligned(bytemuck::cast_slice(
-            &self.words[entry * self.stride()..][..2],
-        ))
+        let words = &self.words[entry * self.stride()..entry * self.stride() + 2];
+        u64::from(words[1]) << 32 | u64::from(words[0])
     }
 
     /// For entries that have indices.
@@ -78,19 +114,13 @@ impl<W: Deref<Target = [u32]>> Entries<W> {
         self.words[3 * entry + 2]
     }
 
-    /// What a draw of this entry gives: its index if it has one, else its own number.
-    #[inline(always)]
-    pub fn outcome(&self, entry: usize) -> i64 {
-        if self.has_indices { self.index(entry).into() } else { entry as i64 }
-    }
-
     /// `index` counts only where entries have one.
     #[inline(always)]
     pub fn set(&mut self, entry: usize, cell: u64, index: u32)
     where
         W: DerefMut,
     {
-        let (stride, [low, high]) = (self.stride(), bytemuck::cast::<_, [u32; 2]>(cell));
+        let (stride, [low, high]) = (self.stride(), grid::words(cell));
         let words = &mut self.words[entry * stride..][..stride];
         words[stride - 1] = index;
         (words[0], words[1]) = (low, high);
