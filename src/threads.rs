@@ -4,7 +4,7 @@
 
 use std::num::NonZero;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -20,6 +20,15 @@ pub const ONE: Limit = NonZero::new(1);
 /// About 200 µs of a small table's draws. With less, a thread gains little on an idle machine, and
 /// loses on a busy one.
 const WORK_PER_THREAD: usize = 1 << 19;
+
+static HELPERS_CALLED: AtomicUsize = AtomicUsize::new(0);
+
+/// How many helper threads this process has asked for. By this a test of threads knows that it is one.
+#[cfg(feature = "python")]
+#[pyo3::pyfunction(name = "_helpers_called")]
+pub fn helpers_called() -> usize {
+    HELPERS_CALLED.load(Relaxed)
+}
 
 /// How many threads to use for as much work as `work` draws from a small table.
 #[inline]
@@ -100,6 +109,7 @@ fn with_helpers(helpers: usize, task: Task) -> Result<()> {
     let own_part = catch_unwind(AssertUnwindSafe(|| {
         for _ in 0..helpers {
             let crew = crew.clone();
+            HELPERS_CALLED.fetch_add(1, Relaxed);
             // A helper that cannot start leaves its jobs to the others.
             let _ = thread::Builder::new().spawn(move || crew.help());
         }

@@ -5,9 +5,10 @@ import subprocess
 import sys
 import textwrap
 import warnings
+from contextlib import contextmanager
 
 import pytest
-from aliastable import CondensedTable, RobinHood, SquareHistogram, Urn, Vose
+from aliastable import CondensedTable, RobinHood, SquareHistogram, Urn, Vose, _core
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -39,6 +40,22 @@ def any_cls(request):
 def kind(request):
     """A table or an urn, for what does not depend on how a table is built."""
     return request.param
+
+
+@pytest.fixture
+def on_threads(monkeypatch):
+    """A context in which some call must start a helper thread."""
+    if os.cpu_count() < 2 or (sys.platform == "linux" and len(os.sched_getaffinity(0)) < 2):
+        pytest.skip("needs two CPUs")
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+
+    @contextmanager
+    def context():
+        before = _core._helpers_called()
+        yield
+        assert _core._helpers_called() > before, "no thread was started"
+
+    return context
 
 
 @pytest.fixture

@@ -96,3 +96,19 @@ fn a_refusal_leaves_the_position() {
     assert!(streams.children([1]).is_err() && streams.children([1, 2, 3]).is_err());
     assert_eq!(streams.position(), 0);
 }
+
+#[test]
+fn children_are_those_that_python_gives() {
+    let cases: serde_json::Value =
+        serde_json::from_str(include_str!("data/children.json")).unwrap();
+    let (root, table) = (Stream::new(42), Vose::new([1u8; 1 << 16]).unwrap());
+    for case in cases.as_array().unwrap() {
+        let name = case["name"].as_str().unwrap();
+        let mut child = match case["kind"].as_str().unwrap() {
+            "int" => root.child(name.parse::<i128>().unwrap()),
+            "text" => root.child(name),
+            _ => root.child(name.as_bytes()),
+        };
+        assert_eq!(serde_json::json!([(); 4].map(|()| table.draw(&mut child))), case["draws"]);
+    }
+}

@@ -246,3 +246,9 @@ def test_an_array_that_changes_its_dtype_during_the_call_is_an_error():
 
     with pytest.raises(ValueError, match="changed"):
         aliastable.sample(weights, Size())
+
+
+def test_the_shortcut_for_single_draws_is_installed(cls):
+    for name in ("sample", "choice"):
+        assert f"{cls.__name__}.{name}" in aliastable._core._shortcuts
+        assert getattr(cls, name) is not getattr(Table, name)

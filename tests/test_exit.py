@@ -1,6 +1,8 @@
 """The interpreter exits with 0, whichever call a daemon thread is in."""
 
 import os
+import platform
+import sys
 
 import pytest
 
@@ -12,6 +14,7 @@ SCRIPT = """
     import copy, fractions, gc, os, pickle, signal, sys, threading, time, weakref
     import numpy as np
     from aliastable import *
+    from aliastable import _core
 
     under_way, ballast = threading.Event(), []
 
@@ -82,7 +85,7 @@ CALLS = {
     "draws": [
         "table.sample(256, rng=np.random.default_rng())",
         "table.sample(rng=generator)",
-        "table.sample(600_000)",
+        "stream.child(names, 1)",
         "table.choice(1000)",
         "table.lookup(weights / 2)",
         "rows.sample([0, 1])",
@@ -134,6 +137,7 @@ CALLS = {
         "plain_urn[0] = number",
         "sample(array)",
         "Stream(index)",
+        "stream.child(array)",
         "Stream(1, position=index)",
         "stream.position = index",
         "stream.spawn(index)",
@@ -157,8 +161,7 @@ CALLS = {
         "collect_after(0) or Stream(1)",
         "collect_after(0) or stream.__copy__()",
         "collect_after(0) or table.draws()",
-        "collect_after(1) or Vose[int]",
-        "collect_after(1) or Urn[int]",
+        "collect_after(0) or stream.child(1)",
     ],
 }
 
@@ -166,3 +169,45 @@ CALLS = {
 @pytest.mark.parametrize("kind", CALLS)
 def test_a_daemon_thread_does_not_abort_the_exit(run_python, kind):
     assert run_python(SCRIPT, *CALLS[kind]) == ""
+
+
+@pytest.mark.usefixtures("on_threads")
+def test_nor_does_one_that_has_helpers(run_python):
+    set_up = "helpers = _core._helpers_called()"
+    call = "table.sample(2**20).size / (_core._helpers_called() > helpers)"
+    assert run_python(SCRIPT, f"{set_up}; {call}") == ""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="there is no guard to turn off")
+def test_without_the_guard_a_long_call_does_not_ask_for_signals(run_python):
+    """A thread that asked during shutdown would be ended there, in the middle of the call."""
+    code = """
+        import os, sys, threading, time
+        import numpy as np
+        from aliastable import Urn, _core
+
+        class Shutdown:
+            def __init__(self, marks):
+                self.marks, self.sleep, self.write = marks, time.sleep, os.write
+
+            def __del__(self):
+                # Long enough for the thread to have asked twice.
+                self.sleep(0.1)
+                before = self.marks.tobytes()
+                for _ in range(200):
+                    self.sleep(0.01)
+                    if self.marks.tobytes() != before:
+                        return self.write(1, b"still drawing")
+
+        _core._turn_exit_guard_off()
+        out = np.zeros(2**32, np.uint8)
+        sys.last = Shutdown(out[:: 2**16])
+        options = {"out": out, "threads": 1}
+        threading.Thread(target=Urn([0, 1]).sample, kwargs=options, daemon=True).start()
+        while not out[0]:
+            time.sleep(0.001)
+    """
+    assert run_python(code) == "still drawing"
+    if sys.version_info < (3, 14):
+        # This shows that the guard was off.
+        assert run_python(SCRIPT, "_core._turn_exit_guard_off(); Vose(iterable)") != ""

@@ -38,11 +38,12 @@ def test_unseeded_workers_draw_different_values(run_python, method):
 
 
 @linux_only
+@pytest.mark.usefixtures("on_threads")
 def test_a_child_forked_while_threads_draw_does_not_hang(run_python):
     code = """
         import os, signal, threading
         import numpy as np
-        from aliastable import BitSource, Stream, Vose
+        from aliastable import BitSource, Stream, Vose, _core
 
         weights, stream, stop = np.ones(50_000), Stream(1).spawn(1)[0], threading.Event()
         table, source = Vose(weights), BitSource(os.urandom)
@@ -50,7 +51,9 @@ def test_a_child_forked_while_threads_draw_does_not_hang(run_python):
 
         def work(source):
             global table
-            table.sample(600_000, rng=stream), table.sample(5000, rng=source)
+            helpers = _core._helpers_called()
+            table.sample(2**20, rng=stream), table.sample(5000, rng=source)
+            assert _core._helpers_called() > helpers
             table.probabilities, next(items)
             table = Vose(weights)
 
@@ -146,10 +149,8 @@ def test_a_signal_handler_writes_to_an_urn_during_a_long_draw(run_python):
         "table.sample(out=out, rng=BitSource(os.urandom))",
         "RowTables([[0, 1]]).sample(0, out=out, rng=stream)",
         "Vose([1], labels=np.ones(1, 'u1')).choice(2**32, rng=stream)",
-        "Vose([1], labels=['a']).choice(2**28, rng=stream)",
         "Urn([0, 1]).sample(out=out, rng=stream)",
         "Urn([1, 1]).sample(out=out.reshape(-1, 2), replace=False, rng=stream)",
-        "Urn({'a': 1}).choice(2**28, rng=stream)",
         "sample([0, 1], out=out, rng=stream)",
         "sample([[0, 1]] * 2, out=out.reshape(2, -1), rng=stream)",
         "Urn([1, 1]).sample(exclude=[0], out=out, rng=stream)",
@@ -308,6 +309,7 @@ STRICT_MALLOC = {
         "table.sample(2**20), table.choice(2**20), table.lookup(weights)",
         "table.sample(rng=BitSource(os.urandom))",
         "Stream(1).spawn(250_000)",
+        "table.sample(rng=Stream(1).child(ids, 'a', ids))",
         "Urn(listed).min_weight, Vose(weights, log=True)",
         "urn.weights, urn[:], urn.quantile(weights), pickle.dumps(urn)",
         "urn.__setitem__(slice(None), weights), urn.__setitem__(ids, 1)",
@@ -342,9 +344,12 @@ def test_flat_weights_have_a_limit_for_each_row_alone(run_python, flat, indptr, 
 
 
 @linux_only
+@pytest.mark.usefixtures("on_threads")
 def test_a_call_finishes_when_its_threads_cannot_start(run_python):
     code = """
+    helpers = aliastable._core._helpers_called()
     print(within(2**24, lambda: table.sample(out=out, rng=1, threads=2)))
+    assert aliastable._core._helpers_called() > helpers
     print(np.array_equal(out, table.sample(len(out), rng=1, threads=1)))
     """
     assert run_python(LIMITED + code, RUST_MIN_STACK=str(2**30)).split() == ["done", "True"]
@@ -362,3 +367,60 @@ def test_a_refused_choice_of_objects_gives_its_memory_back(run_python):
     print(within(10**9, lambda: [refused() for _ in range(4)]))
     """
     assert run_python(LIMITED + code) == "done"
+
+
+@linux_only
+@pytest.mark.parametrize("sampler", ["Vose", "Urn"])
+def test_a_signal_ends_a_long_choice_of_objects(run_python, sampler):
+    code = f"""
+        import signal, sys
+        from aliastable import {sampler}
+
+        label = object()
+        sampler = {sampler}([1], labels=[label])
+
+        def stop(*_):
+            if sys.getrefcount(label) > 100:
+                raise KeyboardInterrupt(sys.getrefcount(label))
+
+        signal.signal(signal.SIGALRM, stop)
+        signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
+        try:
+            sampler.choice(2**25)
+        except KeyboardInterrupt as stopped:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            print(stopped.args[0] < 2**25, sys.getrefcount(label) < 100)
+    """
+    assert run_python(code) == "True True"
+
+
+@linux_only
+def test_a_signal_ends_a_long_call_in_a_child_that_another_thread_forked(run_python):
+    """That thread is the child's main one. It also is the first to import the package."""
+    code = """
+        import os, signal, threading
+        import numpy as np
+
+        def is_interrupted():
+            from aliastable import Vose
+
+            out = np.zeros(2**32, np.uint8)
+            signal.signal(signal.SIGALRM, signal.default_int_handler)
+            signal.setitimer(signal.ITIMER_REAL, 0.02)
+            try:
+                Vose([0, 1]).sample(out=out, threads=1)
+            except KeyboardInterrupt:
+                return out[-1] == 0
+
+        def fork():
+            import aliastable
+
+            if (child := os.fork()) == 0:
+                os._exit(7 if is_interrupted() else 1)
+            print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+
+        thread = threading.Thread(target=fork)
+        thread.start(), thread.join()
+        print(is_interrupted())
+    """
+    assert run_python(code).split() == ["7", "True"]

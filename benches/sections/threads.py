@@ -1,16 +1,17 @@
 """Bulk draws on several threads, on an idle machine and on a busy one."""
 
+import math
+import multiprocessing
 import os
-import subprocess
-import sys
-from collections.abc import Iterator
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
 from functools import partial
+from statistics import mean
+from typing import Any
 
-from aliastable import Vose
+from aliastable import Vose, _core
 from checks import check
-from measure import DRAWS, Times, by_size, race, race_new_arrays, zipf
+from measure import DRAWS, Times, by_size, race_new_arrays, zipf
 from results import Goal, Results, grid
 
 ONE, INSIDE, OUTSIDE = "`threads=1`", "Two threads inside one call", "Two Python threads"
@@ -24,7 +25,9 @@ def keep_drawing(table: Vose, count: int, calls: int, threads: int | None) -> No
 
 def two_threads(size: int) -> Times:
     table = Vose(zipf(size))
+    helpers = _core._helpers_called()
     check(INSIDE, zipf(size), table.sample(DRAWS, threads=2))
+    assert _core._helpers_called() > helpers, "no thread started"
     with ThreadPoolExecutor(2) as pool:
         calls = {
             ONE: partial(keep_drawing, table, DRAWS, 6, 1),
@@ -34,23 +37,26 @@ def two_threads(size: int) -> Times:
         return race_new_arrays(calls, 6 * DRAWS)
 
 
-@contextmanager
-def busy_cores() -> Iterator[None]:
-    # Each also stops by itself if this process is killed.
-    spin = f"import os\nwhile os.getppid() == {os.getpid()}: sum(range(10**5))"
-    with ExitStack() as stack:
-        for _ in os.sched_getaffinity(0):
-            process = stack.enter_context(subprocess.Popen([sys.executable, "-c", spin]))
-            stack.callback(process.kill)
-        yield
+def one_process(count: int, threads: int | None, start: Any) -> float:
+    """Nanoseconds a draw, while the other processes draw too."""
+    table, calls, helpers = Vose(zipf(1000)), 4 * 10**8 // count, _core._helpers_called()
+    check("default threads", zipf(1000), table.sample(count, threads=threads))
+    assert (_core._helpers_called() > helpers) == (threads is None), "threads did not start"
+    start.wait()
+    began = time.perf_counter()
+    keep_drawing(table, count, calls, threads)
+    return (time.perf_counter() - began) * 1e9 / (count * calls)
 
 
-def default_threads(count: int) -> Times:
-    table, calls = Vose(zipf(1000)), 10**8 // count
-    check("default threads", zipf(1000), table.sample(count))
-    draw = partial(keep_drawing, table, count, calls)
-    contenders = {"Default threads on busy cores": partial(draw, None), ONE: partial(draw, 1)}
-    return race(contenders, count * calls)
+def a_process_a_core(count: int) -> Times:
+    cores, context = len(os.sched_getaffinity(0)), multiprocessing.get_context("spawn")
+    times = {"Default threads, a process on each core": math.inf, ONE: math.inf}
+    with context.Manager() as manager, context.Pool(cores) as pool:
+        for _ in range(5):
+            for name, threads in zip(times, (None, 1), strict=True):
+                jobs = [(count, threads, manager.Barrier(cores))] * cores
+                times[name] = min(times[name], mean(pool.starmap(one_process, jobs, 1)))
+    return times
 
 
 def run() -> Results:
@@ -59,7 +65,5 @@ def run() -> Results:
     for name in (INSIDE, OUTSIDE):
         cases = {case: {name: times[name], ONE: times[ONE]} for case, times in idle.items()}
         yield from grid("A bulk draw on two threads, by outcomes", cases, Goal(1.6, 1.9))
-    with busy_cores():
-        counts = {"2^18": 2**18, "2^19": 2**19, "10^6": 10**6}
-        busy = {case: default_threads(count) for case, count in counts.items()}
-    yield from grid("A draw beside one busy process a core, by draws a call", busy, Goal(0.85, 1))
+    busy = {f"2^{power}": a_process_a_core(2**power) for power in (20, 21, 23)}
+    yield from grid("A draw on busy cores, by draws a call", busy, Goal(0.9, 1))

@@ -23,9 +23,11 @@ __all__ = [
     "_check_count",
     "_connect",
     "_first_fault",
+    "_helpers_called",
     "_instructions",
     "_reserve",
     "_shortcuts",
+    "_turn_exit_guard_off",
     "sample",
 ]
 __version__: str
@@ -70,6 +72,8 @@ class _OneShotDraw(_Draw, total=False):
 
 def _connect(functions: dict[str, Any]) -> None: ...
 def _check_count(count: SupportsIndex) -> None: ...
+def _helpers_called() -> int: ...
+def _turn_exit_guard_off() -> None: ...
 def _reserve(rng: _Positions, count: int) -> Stream: ...
 def _first_fault(values: NDArray[Any], log: bool) -> tuple[int, str] | None: ...
 

@@ -24,13 +24,18 @@ mod _core {
         classes::kinds::{AliasTable, CondensedTable, PyTable, RobinHood, SquareHistogram, Vose},
         classes::{one_shot::sample, rows::PyRowTables, urn::PyUrn},
         convert::{readers::connect, weights::check_count, weights::first_fault},
+        process::exit::turn_off,
         sources::{bit_source::PyBitSource, rng::reserve, stream::PyStream, streams::PyStreams},
     };
+
+    #[pymodule_export]
+    use crate::threads::helpers_called;
 
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
         exit::guard();
         interpreter::look_up_known(module.py())?;
+        interpreter::find_main_thread(module.py())?;
         fork::watch()?;
         module.add("_shortcuts", pyo3::types::PyList::empty(module.py()))?;
         draws::install_shortcuts(module)?;

@@ -5,12 +5,24 @@
 //! that we call may ask for the GIL. So a thread that has been here waits for the process to end
 //! instead, as every thread does from 3.14 on.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 /// Call this before anything that can run Python code. That includes making an object, which can
 /// start a garbage collection. It holds for the rest of the thread's life.
 #[inline]
 pub fn guard() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    glibc::guard();
+    if !IS_OFF.load(Relaxed) {
+        glibc::guard();
+    }
+}
+
+static IS_OFF: AtomicBool = AtomicBool::new(false);
+
+/// Lets the tests see what happens on systems that have no guard.
+#[pyo3::pyfunction(name = "_turn_exit_guard_off")]
+pub fn turn_off() {
+    IS_OFF.store(true, Relaxed);
 }
 
 /// A field for classes whose deallocation can run Python code. It must be the first field.

@@ -1,10 +1,14 @@
 //! Leaving the interpreter for long work, and the few things that the extension asks of it.
 
+use std::cell::Cell;
+use std::ffi::{c_int, c_void};
+use std::ptr::null_mut;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
+use pyo3::exceptions::PyImportError;
 use pyo3::prelude::*;
-use pyo3::types::PyString;
+use pyo3::types::{IntoPyDict, PyCFunction, PyString};
 
 use crate::exception::carry;
 use crate::interrupt;
@@ -16,10 +20,35 @@ pub const SHORT_WORK: usize = 1 << 15;
 /// How long a call may leave Ctrl-C unanswered.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(40);
 
+thread_local!(static IS_MAIN: Cell<bool> = const { Cell::new(false) });
+
 /// Runs `run` without the GIL, answering signals, unless `work` is short.
 #[inline]
 pub fn detach_if_long<T: Send>(py: Python, work: usize, run: impl FnOnce() -> T + Send) -> T {
-    if work <= SHORT_WORK { run() } else { py.detach(|| interrupt::watched(signals(), run)) }
+    if work <= SHORT_WORK {
+        return run();
+    }
+    // Only the main thread runs signal handlers. Any other could find Python gone when it asked.
+    py.detach(|| if IS_MAIN.get() { interrupt::watched(signals(), run) } else { run() })
+}
+
+/// Has Python tell which thread runs its signal handlers, now and after each fork.
+/// `threading.main_thread()` would name a greenlet under gevent.
+pub fn find_main_thread(py: Python) -> PyResult<()> {
+    extern "C" fn mark(_: *mut c_void) -> c_int {
+        IS_MAIN.set(true);
+        0
+    }
+    // SAFETY: `mark` ignores its argument. Python runs pending calls on its main thread.
+    if unsafe { pyo3::ffi::Py_AddPendingCall(Some(mark), null_mut()) } != 0 {
+        return Err(PyImportError::new_err("Python's queue of pending calls is full"));
+    }
+    if cfg!(unix) {
+        let mark = PyCFunction::new_closure(py, None, None, |_, _| IS_MAIN.set(true))?;
+        let hooks = [("after_in_child", mark)].into_py_dict(py)?;
+        py.import("os")?.call_method("register_at_fork", (), Some(&hooks))?;
+    }
+    Ok(())
 }
 
 fn signals() -> impl FnMut() -> crate::Result<()> {
