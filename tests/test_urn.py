@@ -15,7 +15,7 @@ import pandas as pd
 import pytest
 import reference_draws as reference
 import strategies
-from aliastable import BitSource, Stream, Urn
+from aliastable import BitSource, Stream, Urn, _core
 from hypothesis import given
 from hypothesis import strategies as st
 from reference import assert_fits, assert_promise, zipf
@@ -268,8 +268,6 @@ def test_an_urn_owns_its_weights_and_is_no_container():
         urn.weights[0] = 0
     with pytest.raises(TypeError, match="not iterable"):
         iter(urn)
-    with pytest.raises((TypeError, NotImplementedError)):
-        del urn[0]
 
 
 def test_an_empty_urn_draws_nothing():
@@ -441,6 +439,50 @@ def test_subnormal_weights_draw_alike_in_flush_to_zero_mode(run_python):
         print(urn.sample(20, rng=1).tolist() == expected)
     """
     assert run_python(code) == "True"
+
+
+def test_flush_to_zero_mode_gives_draws_or_an_error(run_python):
+    code = """
+        import signal, torch
+        from aliastable import Urn
+
+        urns = Urn([1e-310] * 300 + [5e-324]), Urn([2e-308] * 300 + [3e-308])
+        assert torch.set_flush_denormal(True)
+        signal.alarm(20)
+        for urn in urns:
+            for size, replace, barred in ((301, False, 0), (5, True, 300), (1, False, 300)):
+                try:
+                    print(300 in urn.sample(size, replace=replace, exclude=range(barred), rng=1))
+                except ValueError as error:
+                    print("to draw" in str(error))
+    """
+    assert run_python(code).split() == ["True"] * 6
+
+
+def test_single_draws_take_the_shortcut_and_agree_with_the_general_way():
+    assert {"Urn.sample", "Urn.choice"} <= set(_core._shortcuts)
+    urn, stream = Urn(zipf(300_000), labels=np.arange(300_000) * 2), Stream(1)
+    draws = [2 * urn.sample(rng=stream) for _ in range(50)]
+    draws += [urn.choice(rng=stream) for _ in range(50)]
+    assert draws == urn.choice(100, rng=1).tolist()
+    with pytest.raises(ValueError, match="zero"):
+        Urn([0]).sample(rng=stream)
+    assert stream.position == 100
+
+
+def test_min_weight_is_kept_up_by_a_write_that_copies_the_urn():
+    urn = Urn(np.ones(10**4))
+    assert urn.min_weight == 1
+    with_least = urn.nbytes
+
+    def write_during_the_call():
+        urn[5] = 0.5
+        yield from ()
+
+    # The call holds the old state, in which the weight is 1.
+    draws = urn.sample(10**4, exclude=write_during_the_call(), rng=1)
+    assert np.array_equal(draws, Urn(np.ones(10**4)).sample(10**4, rng=1))
+    assert (urn.nbytes, urn.min_weight) == (with_least, 0.5)
 
 
 def test_a_mask_needs_no_label_looked_up():

@@ -137,12 +137,7 @@ impl Urn {
     /// The outcomes are in range, and as many as `weights`, which this overwrites.
     #[inline(always)]
     pub(crate) fn write(&mut self, outcomes: &[u32], weights: &mut [f64]) -> Result<()> {
-        Scale::Plain.judge(&*weights).map_err(|error| match error {
-            Error::BadWeight { position: place, fault } => {
-                Error::BadWeight { position: outcomes[place] as usize, fault }
-            }
-            other => other,
-        })?;
+        Self::judge(outcomes, weights)?;
         self.swap(outcomes, weights);
         if !self.total().is_finite() {
             self.swap_back(outcomes, weights);
@@ -152,6 +147,17 @@ impl Urn {
             least.repair(&self.tree, outcomes);
         }
         Ok(())
+    }
+
+    /// Refuses the first bad weight, by the index of its outcome.
+    #[inline(always)]
+    pub(crate) fn judge(outcomes: &[u32], weights: &[f64]) -> Result<()> {
+        Scale::Plain.judge(weights).map_err(|error| match error {
+            Error::BadWeight { position: place, fault } => {
+                Error::BadWeight { position: outcomes[place] as usize, fault }
+            }
+            other => other,
+        })
     }
 
     /// Exchanges the outcomes' weights with `weights`.

@@ -7,10 +7,18 @@ whether those keys may be dropped. The extension calls these through `convert/re
 from .batches import batch
 from .integers import indices, is_integer
 from .keys import check_columns, check_paired
-from .labels import read_labels
+from .labels import (
+    as_stored,
+    check_brought,
+    fit_labels,
+    label_items,
+    pack_labels,
+    read_labels,
+    show,
+)
 from .names import names
 from .numbers import shares, uniforms
 from .rows import matrix
 from .settings import setting
-from .subscripts import exclusions, find, lookup, new_weights, subscript
+from .subscripts import check_written, exclusions, marked, new_weights, subscript
 from .weights import dataset_weights, distribution, name_outcome

@@ -2,8 +2,9 @@
 
 use std::sync::OnceLock;
 
+use numpy::PyArrayDescr;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::PyTuple;
 
 use super::numbers::Numbers;
 use crate::python::process::exit;
@@ -44,6 +45,12 @@ table! {
     matrix(weights: &Any<'py>, indptr: Option<&Any<'py>>, indices: Option<&Any<'py>>, log: bool)
         -> (Floats<'py>, Option<Numbers<'py, i64>>, Optional<'py>);
     read_labels(labels: &Any<'py>, count: usize) -> Any<'py>;
+    label_items(labels: Any<'py>) -> Bound<'py, PyTuple>;
+    pack_labels(items: &Bound<'py, PyTuple>, dtype: &Bound<'py, PyArrayDescr>) -> Any<'py>;
+    fit_labels(labels: Any<'py>, dtype: &Bound<'py, PyArrayDescr>)
+        -> (Bound<'py, PyTuple>, Py<PyArrayDescr>);
+    as_stored(label: &Any<'py>, stored: &Any<'py>) -> Optional<'py>;
+    show(label: &Any<'py>) -> String;
     name_outcome(index: usize, label: Any<'py>) -> String;
 
     indices(name: &str, container: &Any<'py>) -> (Numbers<'py, i64>, Optional<'py>);
@@ -53,14 +60,14 @@ table! {
     names(argument: &Any<'py>) -> (Any<'py>, bool, Optional<'py>);
     check_paired(name: &str, keys: &Any<'py>, other_name: &str, other_keys: &Any<'py>) -> Any<'py>;
 
-    subscript(key: &Any<'py>, count: usize, labels: Optional<'py>)
-        -> (Any<'py>, Vec<usize>, Optional<'py>);
-    new_weights(value: &Any<'py>, keys: Option<&Any<'py>>, written: Any<'py>, labels: Optional<'py>)
-        -> Floats<'py>;
-    exclusions(exclude: &Any<'py>, count: usize, labels: Optional<'py>, by_label: bool)
-        -> (Any<'py>, Optional<'py>);
-    lookup(labels: Optional<'py>) -> Bound<'py, PyDict>;
-    find(label: &Any<'py>, indices: &Bound<'py, PyDict>) -> Option<u32>;
+    subscript(key: &Any<'py>, has_labels: bool) -> (Any<'py>, Option<Vec<usize>>, Optional<'py>);
+    exclusions(exclude: &Any<'py>, count: usize, by_label: bool)
+        -> (Any<'py>, Optional<'py>, Optional<'py>);
+    marked(name: &str, mask: &Any<'py>, keys: Option<&Any<'py>>, count: usize, labels: Optional<'py>)
+        -> Numbers<'py, i64>;
+    new_weights(value: &Any<'py>) -> (Floats<'py>, Optional<'py>);
+    check_written(keys: Any<'py>, subscript_keys: Option<&Any<'py>>, written: Any<'py>) -> Any<'py>;
+    check_brought(weights: &Any<'py>, labels: Any<'py>, are_misleading: bool) -> Any<'py>;
     check_columns(labels: Any<'py>) -> Any<'py>;
 
     plot(table: &Any<'py>, ax: Option<&Any<'py>>) -> Any<'py>;

@@ -3,6 +3,7 @@
 pub mod exit;
 pub mod fork;
 pub mod interpreter;
+pub mod lock;
 
 pub use exit::GuardOnDrop;
 pub use interpreter::{SHORT_WORK, detach_if_long, known};

@@ -1,27 +1,28 @@
 //! From an urn's subscripts and exclusions to its outcomes.
 
+use std::sync::Arc;
+
 use numpy::PyUntypedArray;
-use once_cell::race::OnceBox;
+use numpy::prelude::*;
 use pyo3::exceptions::{PyKeyError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList, PySlice, PyTuple};
-use pyo3::{PyTraverseError, PyVisit};
+use pyo3::types::{PyInt, PyList, PySlice, PyString, PyTuple};
 
-use crate::memory::collect;
-use crate::python::convert::{Labels, Numbers, Shape, as_slice, changed, readers, with_columns};
+use super::members::Member;
+use super::roster::Roster;
+use crate::memory::{collect, with_capacity};
+use crate::python::convert::{Numbers, Shape, as_slice, changed, readers, refusal, with_columns};
 use crate::python::process::detach_if_long;
 use crate::{Error, Exclusions};
 
-/// What an urn's outcomes are called.
+/// What the outcomes of one state of an urn are called.
 pub struct Keys {
     pub len: usize,
-    pub labels: Option<Labels>,
+    /// As the urn's contents counted them then.
+    pub removals: u64,
+    pub roster: Option<Arc<Roster>>,
     /// Whether the labels are a Series' index of numbers, for which an index would pass.
     pub are_misleading: bool,
-    /// Each label's index, once a label has been looked up.
-    indices: OnceBox<Py<PyDict>>,
-    /// Set once the labels are known not to pass for other columns of a sparse matrix.
-    suit_columns: OnceBox<()>,
 }
 
 /// The outcomes that a subscript stands for. Many have a shape, and a Series' own keys.
@@ -30,20 +31,20 @@ pub enum Subscript<'py> {
     Many(Vec<u32>, Shape, Option<Bound<'py, PyAny>>),
 }
 
-impl Keys {
-    pub fn new(len: usize, labels: Option<Labels>, are_misleading: bool) -> Self {
-        Self { len, labels, are_misleading, indices: OnceBox::new(), suit_columns: OnceBox::new() }
-    }
-
-    pub fn subscript<'py>(&self, key: &Bound<'py, PyAny>) -> PyResult<Subscript<'py>> {
-        if self.are_misleading {
-            return Err(PyValueError::new_err(
-                "this urn's labels are a Series' index of numbers, so an index would pass for a \
-                 label: build it with labels=series.index, or from series.to_numpy()",
-            ));
+impl Subscript<'_> {
+    pub fn outcomes(&self) -> &[u32] {
+        match self {
+            Self::One(outcome) => std::slice::from_ref(outcome),
+            Self::Many(outcomes, ..) => outcomes,
         }
+    }
+}
+
+impl Keys {
+    pub fn subscript<'py>(&self, key: &Bound<'py, PyAny>) -> PyResult<Subscript<'py>> {
+        self.refuse_misleading()?;
         let is_many = key.is_instance_of::<PyList>() || key.is_instance_of::<PyUntypedArray>();
-        let plain = match (&self.labels, key.cast::<PySlice>()) {
+        let plain = match (&self.roster, key.cast::<PySlice>()) {
             (None, Ok(slice)) => return self.slice(slice),
             (Some(_), Ok(_)) => {
                 return Err(PyKeyError::new_err(
@@ -54,17 +55,18 @@ impl Keys {
             (None, _) if key.is_instance_of::<PyTuple>() => None,
             (None, _) => Numbers::plain_integers(key),
             (Some(_), _) if is_many => None,
-            (Some(_), _) => match self.indices(key.py())?.get_item(key) {
-                Ok(Some(index)) => return Ok(Subscript::One(index.extract()?)),
-                _ => None,
+            (Some(roster), _) => match roster.find(key)? {
+                Some(index) => return Ok(Subscript::One(index)),
+                None => None,
             },
         };
         let (shape, indices, keys) = match plain {
             Some(indices) => (indices.shape.clone(), indices, None),
             None => {
                 let (named, shape, keys) =
-                    readers::subscript(key.py(), key, self.len, self.view(key.py())?)?;
-                (shape.into(), self.look_up(&named)?, keys)
+                    readers::subscript(key.py(), key, self.roster.is_some())?;
+                let indices = self.look_up("key", &named, keys.as_ref())?;
+                (shape.map_or_else(|| indices.shape.clone(), Shape::from), indices, keys)
             }
         };
         let outcomes = self.outcomes(indices.integers()?)?;
@@ -74,24 +76,61 @@ impl Keys {
         })
     }
 
-    /// `exclude` holds labels if `by_label`, and otherwise indices.
+    /// `key in urn`.
+    pub fn contain(self, key: &Bound<PyAny>) -> PyResult<bool> {
+        let roster = self.into_roster()?;
+        let is_many = key.is_instance_of::<PyList>() || key.is_instance_of::<PyUntypedArray>();
+        if !is_many && roster.find(key)?.is_some() {
+            return Ok(true);
+        }
+        let is_one = key.is_exact_instance_of::<PyString>() || key.is_exact_instance_of::<PyInt>();
+        match is_one || !is_many && readers::subscript(key.py(), key, true)?.1 == Some(vec![]) {
+            true => Ok(false),
+            false => Err(PyTypeError::new_err(
+                "`in` takes one label: for many, use [key in urn for key in keys]",
+            )),
+        }
+    }
+
+    /// The labels, if an index cannot pass for one.
+    pub fn into_roster(self) -> PyResult<Arc<Roster>> {
+        self.refuse_misleading()?;
+        self.roster.ok_or_else(|| {
+            PyTypeError::new_err(
+                "this urn has no labels to look for: compare an index with len(urn)",
+            )
+        })
+    }
+
+    /// The labels of `outcomes`, by which they can be found again in a later state.
+    pub fn into_members(self, py: Python, outcomes: &[u32]) -> PyResult<Vec<Member>> {
+        Ok(self.into_roster()?.members(py)?.select(py, outcomes)?)
+    }
+
+    /// The exception for `error`, with the label of the bad weight if it has one.
+    pub fn refusal(&self, py: Python, error: Error) -> PyErr {
+        let labels = self.roster.as_ref().map(|roster| roster.labels(py)).transpose();
+        labels.map_or_else(|error| error, |labels| refusal(py, error, labels, false))
+    }
+
+    /// `exclude` holds labels if `by_label` and there are any, and otherwise indices.
     pub fn exclusions(&self, exclude: &Bound<PyAny>, by_label: bool) -> PyResult<Exclusions> {
-        let py = exclude.py();
-        if by_label && exclude.is_instance_of::<PyTuple>() && self.find(exclude)?.is_some() {
+        let (py, roster) = (exclude.py(), self.roster.as_ref().filter(|_| by_label));
+        if let Some(roster) = roster
+            && exclude.is_instance_of::<PyTuple>()
+            && roster.find(exclude)?.is_some()
+        {
             let advice = "exclude is itself a label: put the labels to exclude in a list";
             return Err(PyValueError::new_err(advice));
         }
-        let plain = (!by_label).then(|| Numbers::plain_integers(exclude)).flatten();
+        let plain = roster.is_none().then(|| Numbers::plain_integers(exclude)).flatten();
         // One number for each outcome could be meant as a mask, and needs a closer look.
         let indices = match plain.filter(|all| all.shape.len() == 1 && all.len() != self.len) {
             Some(indices) => indices,
-            None => match readers::exclusions(py, exclude, self.len, self.view(py)?, by_label)? {
-                (named, None) => self.look_up(&named)?,
-                (columns, Some(indptr)) => {
-                    if let (true, Some(labels)) = (by_label, &self.labels) {
-                        let check = || readers::check_columns(py, labels.view(py)?);
-                        self.suit_columns.get_or_try_init(|| check().map(|_| Box::new(())))?;
-                    }
+            None => match readers::exclusions(py, exclude, self.len, roster.is_some())? {
+                (named, None, keys) => self.look_up("exclude", &named, keys.as_ref())?,
+                (columns, Some(indptr), _) => {
+                    roster.map_or(Ok(()), |roster| roster.check_columns(py))?;
                     return sparse_exclusions(&indptr, &columns);
                 }
             },
@@ -101,38 +140,37 @@ impl Keys {
     }
 
     pub fn view<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        self.labels.as_ref().map(|labels| labels.view(py)).transpose()
+        self.roster.as_ref().map(|roster| roster.labels(py)?.view(py)).transpose()
     }
 
-    pub fn traverse(&self, visit: &PyVisit) -> Result<(), PyTraverseError> {
-        Labels::traverse(&self.labels, visit)?;
-        visit.call(self.indices.get())
+    fn refuse_misleading(&self) -> PyResult<()> {
+        let advice = "this urn's labels are a Series' index of numbers, so an index would pass for \
+                      a label: build it with labels=series.index, or from series.to_numpy()";
+        if self.are_misleading { Err(PyValueError::new_err(advice)) } else { Ok(()) }
     }
 
-    /// The indices for what Python has read: an array of them, or a list of labels.
-    fn look_up<'py>(&self, named: &Bound<'py, PyAny>) -> PyResult<Numbers<'py, i64>> {
-        let Ok(labels) = named.cast::<PyList>() else { return named.extract() };
-        let index = |label: Bound<PyAny>| match self.find(&label)? {
-            Some(index) => Ok(i64::from(index)),
-            None => Err(PyKeyError::new_err((label.unbind(),))),
-        };
-        labels.iter().map(index).collect::<PyResult<_>>().map(Numbers::flat)
-    }
-
-    fn find(&self, label: &Bound<PyAny>) -> PyResult<Option<u32>> {
-        let (py, indices) = (label.py(), self.indices(label.py())?);
-        match indices.get_item(label) {
-            Ok(Some(index)) => index.extract().map(Some),
-            Ok(None) => readers::find(py, label, indices),
-            // What cannot be hashed is no label.
-            Err(error) if error.is_instance_of::<PyTypeError>(py) => Ok(None),
-            Err(error) => Err(error),
+    /// The indices for what Python has read of an argument with these `keys`: a list of labels, a
+    /// mask, or the indices themselves.
+    fn look_up<'py>(
+        &self,
+        name: &str,
+        named: &Bound<'py, PyAny>,
+        keys: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Numbers<'py, i64>> {
+        let py = named.py();
+        if let (Some(roster), Ok(labels)) = (&self.roster, named.cast::<PyList>()) {
+            let mut indices = with_capacity(labels.len())?;
+            for label in labels {
+                indices.push(roster.index(&label)?.into());
+            }
+            return Ok(Numbers::flat(indices));
         }
-    }
-
-    fn indices<'py>(&self, py: Python<'py>) -> PyResult<&Bound<'py, PyDict>> {
-        let look_up = || readers::lookup(py, self.view(py)?).map(|all| Box::new(all.unbind()));
-        Ok(self.indices.get_or_try_init(look_up)?.bind(py))
+        if named.cast::<PyUntypedArray>()?.dtype().kind() == b'b' {
+            // The labels take O(n) to make after a change, and most masks need none.
+            let labels = if keys.is_some() || self.len <= 3 { self.view(py)? } else { None };
+            return readers::marked(py, name, named, keys, self.len, labels);
+        }
+        named.extract()
     }
 
     fn slice<'py>(&self, slice: &Bound<PySlice>) -> PyResult<Subscript<'py>> {

@@ -1,72 +1,141 @@
-//! An urn that Python's threads share, so that each call sees one state.
+//! The weights of an urn that threads share, so that each call sees one state.
 //!
-//! A reader takes a snapshot and holds no lock while it draws. A writer that finds readers waits
-//! for them as long as a copy would take, and then writes to a copy. So nobody waits for long,
-//! not even for a reader that a signal handler has interrupted or a `fork` has left behind.
-//!
-//! The lock is never held while Python runs or is waited for, and never across a `fork`.
+//! A long reader takes a snapshot and holds no lock while it draws. A writer that finds readers
+//! waits for them as long as a copy would take, and then writes to a copy. So nobody waits for
+//! long, not even for a reader that a signal handler has interrupted or a `fork` has left behind.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::sync::atomic::{Ordering::Acquire, fence};
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
 
-use crate::python::process::{SHORT_WORK, fork};
-use crate::threads::lock;
-use crate::{Result, Urn};
+use crate::python::process::lock::{Lock, NAP};
+use crate::{Integer, Result, Urn, Weight};
 
-pub struct LockedUrn(Mutex<Arc<Urn>>);
+pub struct Contents {
+    /// Nobody makes a `Weak` of it.
+    pub urn: Arc<Urn>,
+    /// Counts the calls that have removed outcomes, after each of which old indices are void.
+    pub removals: u64,
+}
+
+impl Contents {
+    #[inline(always)]
+    pub fn has_readers(&self) -> bool {
+        Arc::strong_count(&self.urn) > 1
+    }
+
+    /// The urn to write to, once its readers have left or been waited for.
+    #[inline(always)]
+    pub fn after_readers(&mut self) -> Result<&mut Urn> {
+        if self.has_readers() {
+            let patience = Patience::for_copy_of(self.urn.len());
+            while self.has_readers() && patience.lasts() {
+                std::thread::sleep(NAP);
+            }
+        }
+        self.own_urn()
+    }
+
+    /// The urn to write to, which is a copy if there are readers.
+    #[inline(always)]
+    pub fn own_urn(&mut self) -> Result<&mut Urn> {
+        if self.has_readers() {
+            self.copy()?;
+        }
+        // `Arc::get_mut` would take a second atomic operation, to rule out weak references.
+        fence(Acquire);
+        // SAFETY: this is the only reference, and new ones are made from it alone. The fence orders
+        // the last reader's loads before our stores.
+        Ok(unsafe { &mut *Arc::as_ptr(&self.urn).cast_mut() })
+    }
+
+    #[cold]
+    fn copy(&mut self) -> Result<()> {
+        self.urn.try_clone().map(|copy| self.urn = Arc::new(copy))
+    }
+}
+
+/// The time that a writer gives readers to leave.
+pub struct Patience(Instant);
+
+impl Patience {
+    pub fn for_copy_of(len: usize) -> Self {
+        Self(Instant::now() + Duration::from_nanos(len as u64))
+    }
+
+    /// Whether there is time for another nap.
+    pub fn lasts(&self) -> bool {
+        Instant::now() + NAP < self.0
+    }
+}
+
+pub struct LockedUrn {
+    pub contents: Lock<Contents>,
+    pub has_labels: bool,
+}
 
 impl LockedUrn {
-    pub fn new(urn: Arc<Urn>) -> Self {
-        Self(Mutex::new(urn))
+    pub fn new(urn: Urn, has_labels: bool) -> Self {
+        Self { contents: Lock::new(Contents { urn: Arc::new(urn), removals: 0 }), has_labels }
     }
 
+    /// A look that takes next to no time.
     #[inline]
-    pub fn snapshot(&self, py: Python) -> Arc<Urn> {
-        self.locked(py, |_| true, |urn| urn.clone())
+    pub fn read<T>(&self, py: Python, look: impl FnOnce(&Arc<Urn>) -> T) -> T {
+        look(&self.contents.lock_attached(py).urn)
     }
 
-    /// Under the lock, since its first call sets something up.
-    pub fn min_weight(&self, py: Python) -> Result<f64> {
-        self.locked(
-            py,
-            |urn| urn.knows_min_weight() || urn.len() <= SHORT_WORK,
-            |urn| urn.min_weight(),
-        )
-    }
-
+    /// Runs `work` under the lock, and without the GIL unless it `is_short`.
     #[inline]
-    pub fn write(&self, py: Python, outcomes: &[u32], weights: &mut [f64]) -> Result<()> {
-        let is_short =
-            |urn: &Arc<Urn>| Arc::strong_count(urn) == 1 && 32 * outcomes.len() <= SHORT_WORK;
-        self.locked(py, is_short, |urn| {
-            if Arc::strong_count(urn) > 1 {
-                let patience = Instant::now() + Duration::from_nanos(urn.len() as u64);
-                while Arc::strong_count(urn) > 1 && Instant::now() < patience {
-                    std::thread::sleep(Duration::from_micros(20));
-                }
-            }
-            if Arc::strong_count(urn) > 1 {
-                *urn = Arc::new(urn.try_clone()?);
-            }
-            Arc::get_mut(urn).expect("snapshots are taken under the lock").write(outcomes, weights)
-        })
-    }
-
-    #[inline]
-    fn locked<T: Send>(
+    pub fn run<T: Send>(
         &self,
         py: Python,
-        is_short: impl FnOnce(&Arc<Urn>) -> bool,
-        work: impl FnOnce(&mut Arc<Urn>) -> T + Send,
+        is_short: impl FnOnce(&Contents) -> bool,
+        work: impl FnOnce(&mut Contents) -> T + Send,
     ) -> T {
-        // Python does not fork while a thread is attached, so this way needs no more care.
-        if let Ok(mut urn) = self.0.try_lock()
-            && is_short(&urn)
+        if let Some(mut contents) = self.contents.try_lock()
+            && is_short(&contents)
         {
-            return work(&mut urn);
+            return work(&mut contents);
         }
-        py.detach(|| fork::hold_off(|| work(&mut lock(&self.0))))
+        py.detach(|| work(&mut self.contents.lock()))
+    }
+}
+
+/// The weights of a Python urn, for any thread, with or without the GIL. It holds no Python object.
+/// While one exists, the urn's outcomes keep their indices.
+#[derive(Clone)]
+pub struct UrnHandle(pub(super) Arc<LockedUrn>);
+
+#[allow(dead_code)]
+impl UrnHandle {
+    #[inline]
+    pub fn has_labels(&self) -> bool {
+        self.0.has_labels
+    }
+
+    /// A short look or one draw, under the lock. `look` must use neither Python nor another handle.
+    #[inline]
+    pub fn read<T>(&self, look: impl FnOnce(&Urn) -> T) -> T {
+        look(&self.0.contents.lock().urn)
+    }
+
+    /// The present state, for long draws. Writes wait for it a while, and then go to a copy. Ask
+    /// for `min_weight` in [`read`](Self::read) instead, where no fork can meet its first use.
+    pub fn snapshot(&self) -> Arc<Urn> {
+        self.0.contents.lock().urn.clone()
+    }
+
+    /// As [`Urn::set`].
+    #[inline]
+    pub fn set(&self, outcome: usize, weight: f64) -> Result<()> {
+        self.0.contents.lock().after_readers()?.set(outcome, weight)
+    }
+
+    /// As [`Urn::set_many`].
+    pub fn write(&self, outcomes: &[impl Integer], weights: &[impl Weight]) -> Result<()> {
+        self.0.contents.lock().after_readers()?.set_many(outcomes, weights)
     }
 }

@@ -1,39 +1,57 @@
 //! `Urn`.
 
+mod changes;
 mod keys;
 mod locked;
+mod members;
+mod roster;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use numpy::prelude::*;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyInt, PyTuple};
 use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
 
 use self::keys::{Keys, Subscript};
-use self::locked::LockedUrn;
-use crate::memory::{collect, zeroed};
+pub use self::locked::UrnHandle;
+use self::locked::{Contents, LockedUrn};
+use self::roster::Roster;
+use super::shortcut::shortcut;
+use crate::memory::collect;
 use crate::python::call::Call;
+use crate::python::convert::numbers::integer;
 use crate::python::convert::{
-    Argument, Numbers, array, flag, pickle, readers, real, weights, with_reals,
+    Argument, Labels, Numbers, Reals, array, flag, label, pickle, readers, real, weights,
+    with_reals,
 };
-use crate::python::process::{GuardOnDrop, detach_if_long, exit};
+use crate::python::process::lock::Held;
+use crate::python::process::{GuardOnDrop, SHORT_WORK, detach_if_long, exit};
+use crate::python::sources::with_positions;
+use crate::threads::lock;
 use crate::urn::UrnDraws;
 use crate::weights::Scale;
 use crate::{Rules, Urn};
 
 /// Weights that change, and draws that are distinct or avoid some outcomes.
 ///
-/// `weights` and `labels` are as for `Vose`, but all weights may be zero. `urn[key]` reads and
-/// `urn[key] = weight` writes. A key is a label if the urn has labels, and otherwise an index or
+/// `weights` and `labels` are as for `Vose`, but all weights may be zero, and there may be none.
+/// `urn[key]` reads, `urn[key] = weight` writes, and with labels `del urn[key]` removes.
+///
+/// A key is a label if the urn has labels, and otherwise an index or
 /// a slice; a list or an array of keys stands for many, and a boolean array is a mask. A write is
 /// all or nothing. A draw and a write each take O(log n), and threads may do both at once.
 #[pyclass(name = "Urn", module = "aliastable", frozen, mapping, weakref)]
 pub struct PyUrn {
     _guard: GuardOnDrop,
-    urn: LockedUrn,
-    keys: Keys,
+    /// Every other reference is a handle.
+    weights: Arc<LockedUrn>,
+    /// Locked only by attached threads that run no Python code meanwhile, so neither a fork nor the
+    /// garbage collector finds it held.
+    roster: Mutex<Option<Arc<Roster>>>,
+    /// As in [`Keys`].
+    are_misleading: bool,
 }
 
 #[pymethods]
@@ -56,8 +74,20 @@ impl PyUrn {
         let (reals, len) = (given.values.reals()?, given.values.len());
         let urn = detach_if_long(py, len, || with_reals!(reals, values => Urn::from_slice(values)));
         let urn = urn.map_err(|error| weights::refusal(py, error, given.labels.as_ref(), false))?;
-        let keys = Keys::new(len, given.labels, given.are_misleading);
-        Ok(Self { _guard: GuardOnDrop, urn: LockedUrn::new(Arc::new(urn)), keys })
+        Ok(Self {
+            _guard: GuardOnDrop,
+            weights: Arc::new(LockedUrn::new(urn, given.labels.is_some())),
+            roster: Mutex::new(given.labels.map(|labels| Arc::new(Roster::new(py, labels)))),
+            are_misleading: given.are_misleading,
+        })
+    }
+
+    /// Add outcomes at the end, from whatever the constructor takes.
+    ///
+    /// They come with new labels if the urn has labels, and otherwise without.
+    #[pyo3(signature = (weights, *, labels = None))]
+    fn extend<'py>(&self, weights: &Bound<'py, PyAny>, labels: Argument<'_, 'py>) -> PyResult<()> {
+        changes::extend(self, weights, labels)
     }
 
     /// Draw indices.
@@ -85,7 +115,7 @@ impl PyUrn {
         out: Argument<'_, 'py>,
         threads: Argument,
     ) -> PyResult<Bound<'py, PyAny>> {
-        self.draw(Call::new(py, rng, dtype, out, threads)?, size, replace, exclude)
+        self.draw(Call::new(py, rng, dtype, out, threads)?, size, replace, exclude, false)
     }
 
     /// The labels of the draws that `sample` makes. A flat `exclude` holds labels.
@@ -102,8 +132,7 @@ impl PyUrn {
         rng: Argument<'_, 'py>,
         threads: Argument,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let call = Call::new(py, rng, None, None, threads)?.with_labels(self.keys.labels.as_ref());
-        self.draw(call, size, replace, exclude)
+        self.draw(Call::new(py, rng, None, None, threads)?, size, replace, exclude, true)
     }
 
     /// The inverse CDF as indices, for `u` in [0, 1]: a float, or an array of any shape.
@@ -116,56 +145,61 @@ impl PyUrn {
             Some(numbers) => numbers,
             None => readers::shares(py, u)?,
         };
-        let (shares, urn) = (numbers.to_f64()?, self.urn.snapshot(py));
-        let mut outcomes = zeroed::<i64>(shares.len())?;
-        // Even one share on a boundary takes a pass over the weights.
-        let work = 16 * shares.len() + urn.len() / 64;
-        detach_if_long(py, work, || urn.fill_quantiles(&shares, &mut outcomes))?;
-        match numbers.shape.is_empty() && !u.is_instance_of::<numpy::PyUntypedArray>() {
-            true => outcomes[0].into_bound_py_any(py),
-            false => array::from_vec(py, outcomes, &numbers.shape),
-        }
+        let copy;
+        let shares = match numbers.reals()? {
+            Reals::F64(shares) => shares,
+            _ => {
+                copy = numbers.to_f64()?;
+                &copy
+            }
+        };
+        let is_array = !numbers.shape.is_empty() || u.is_instance_of::<numpy::PyUntypedArray>();
+        let (urn, call) =
+            (self.weights.read(py, Arc::clone), Call::new(py, None, None, None, None)?);
+        call.run(&urn.quantiles(shares)?, is_array.then_some(&numbers.shape))
     }
 
     /// The sum of the weights.
     #[getter]
     fn total(&self, py: Python) -> f64 {
-        self.urn.snapshot(py).total()
+        self.weights.read(py, |urn| urn.total())
     }
 
     /// The least positive weight, or `inf` if there is none. Only its first use takes O(n).
     #[getter]
     fn min_weight(&self, py: Python) -> PyResult<f64> {
-        Ok(self.urn.min_weight(py)?)
+        let is_short = |Contents { urn, .. }: &_| urn.knows_min_weight() || urn.len() <= SHORT_WORK;
+        // Under the lock, since a fork must not meet its first use.
+        Ok(self.weights.run(py, is_short, |contents| contents.urn.min_weight())?)
     }
 
     /// A read-only float64 copy of the weights.
     #[getter]
     fn weights<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        exit::guard();
-        let urn = self.urn.snapshot(py);
-        let copy = detach_if_long(py, urn.len(), || collect(urn.weights().iter().copied()))?;
-        array::read_only(copy.into_pyarray(py).into_any())
+        copy_weights(py, &self.weights.read(py, Arc::clone))
     }
 
     /// The labels as a read-only array, or None.
     #[getter]
     fn labels<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        self.keys.view(py)
+        self.keys(py).view(py)
     }
 
     /// The bytes that the urn holds, labels aside.
     #[getter]
     fn nbytes(&self, py: Python) -> usize {
-        self.urn.snapshot(py).nbytes()
+        self.weights.read(py, |urn| urn.nbytes())
     }
 
     fn __getitem__<'py>(&self, key: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        exit::guard();
-        let (py, subscript) = (key.py(), self.keys.subscript(key)?);
-        let urn = self.urn.snapshot(py);
+        let py = key.py();
+        let read = |index| self.weights.read(py, |urn| urn.weights().get(index).copied());
+        if let Some(weight) = self.plain_index(key).and_then(read) {
+            return weight.into_bound_py_any(py);
+        }
+        let (urn, keys) = self.state(py);
         let weight = |outcome: u32| urn.weights()[outcome as usize];
-        match subscript {
+        match keys.subscript(key)? {
             Subscript::One(outcome) => weight(outcome).into_bound_py_any(py),
             Subscript::Many(outcomes, shape, _) => {
                 let read = || collect(outcomes.iter().copied().map(weight));
@@ -175,34 +209,43 @@ impl PyUrn {
     }
 
     fn __setitem__<'py>(&self, key: &Bound<'py, PyAny>, value: &Bound<'py, PyAny>) -> PyResult<()> {
-        exit::guard();
-        let (py, subscript) = (key.py(), self.keys.subscript(key)?);
-        let (outcomes, shape, keys) = match &subscript {
-            Subscript::One(outcome) => (std::slice::from_ref(outcome), &[][..], None),
-            Subscript::Many(outcomes, shape, keys) => (&outcomes[..], &shape[..], keys.as_ref()),
-        };
-        let written = match (outcomes, real(value)) {
-            ([_], Some(weight)) => self.urn.write(py, outcomes, &mut [weight]),
-            _ => self.urn.write(py, outcomes, &mut self.new_weights(keys, value, outcomes, shape)?),
-        };
-        written.map_err(|error| weights::refusal(py, error, self.keys.labels.as_ref(), false))
+        // What a loop in Python does. After an error, the general way meets it too and reports it.
+        if let (Some(index), Some(weight)) = (self.plain_index(key), real(value))
+            && let Some(mut contents) = self.weights.contents.try_lock()
+            && !contents.has_readers()
+            && contents.own_urn().and_then(|urn| urn.set(index, weight)).is_ok()
+        {
+            return Ok(());
+        }
+        changes::write(self, key, value)
     }
 
-    fn __len__(&self) -> usize {
-        self.keys.len
+    fn __delitem__(&self, key: &Bound<PyAny>) -> PyResult<()> {
+        changes::remove(self, key)
+    }
+
+    fn __contains__(&self, key: &Bound<PyAny>) -> PyResult<bool> {
+        self.keys(key.py()).contain(key)
+    }
+
+    fn __len__(&self, py: Python) -> usize {
+        self.weights.read(py, |urn| urn.len())
     }
 
     fn __repr__(&self, py: Python) -> String {
-        let outcomes = weights::describe(self.keys.len, &self.keys.labels);
-        format!("<aliastable.Urn of {outcomes} with total {:?}>", self.total(py))
+        let (len, total) = self.weights.read(py, |urn| (urn.len(), urn.total()));
+        let labels = self.weights.has_labels.then(|| Labels::Objects(PyTuple::empty(py).unbind()));
+        let outcomes = weights::describe(len, &labels);
+        format!("<aliastable.Urn of {outcomes} with total {total:?}>")
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let (urn, Keys { roster, .. }) = self.state(py);
         // As bytes, since an array would need NumPy's own classes to load.
         let weights =
-            self.weights(py)?.call_method1("astype", ("<f8",))?.call_method0("tobytes")?;
-        let labels = self.keys.labels.as_ref().map(|labels| labels.stored(py)).transpose()?;
-        pickle::reduce(py.get_type::<Self>(), (weights, labels, self.keys.are_misleading))
+            copy_weights(py, &urn)?.call_method1("astype", ("<f8",))?.call_method0("tobytes")?;
+        let labels = roster.map(|roster| roster.labels(py)?.stored(py)).transpose()?;
+        pickle::reduce(py.get_type::<Self>(), (weights, labels, self.are_misleading))
     }
 
     /// The pickles of release 0.2.0 name this method.
@@ -213,25 +256,93 @@ impl PyUrn {
         are_misleading: bool,
     ) -> PyResult<Self> {
         let mut urn = Self::new(weights, labels)?;
-        urn.keys.are_misleading = are_misleading;
+        urn.are_misleading = are_misleading;
         Ok(urn)
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
-        self.keys.traverse(&visit)
+        lock(&self.roster).as_ref().map_or(Ok(()), |roster| roster.traverse(&visit))
+    }
+
+    /// An urn can be among its own labels.
+    fn __clear__(&self) {
+        let roster = lock(&self.roster).take();
+        exit::guard();
+        drop(roster);
     }
 }
 
 impl PyUrn {
+    /// The very weights of this urn, for compiled code.
+    #[allow(dead_code)]
+    pub fn handle(&self) -> UrnHandle {
+        UrnHandle(self.weights.clone())
+    }
+
+    /// The weights and the labels, which change only together.
+    #[inline]
+    fn lock(&self, py: Python) -> (Held<'_, Contents>, MutexGuard<'_, Option<Arc<Roster>>>) {
+        (self.weights.contents.lock_attached(py), lock(&self.roster))
+    }
+
+    fn keys(&self, py: Python) -> Keys {
+        self.keys_and(py, |_| ()).1
+    }
+
+    /// A snapshot of the weights, and what their outcomes are called.
+    fn state(&self, py: Python) -> (Arc<Urn>, Keys) {
+        self.keys_and(py, Arc::clone)
+    }
+
+    #[inline]
+    fn keys_and<T>(&self, py: Python, look: impl FnOnce(&Arc<Urn>) -> T) -> (T, Keys) {
+        exit::guard();
+        let contents = self.weights.contents.lock_attached(py);
+        let (len, removals) = (contents.urn.len(), contents.removals);
+        let roster = self.weights.has_labels.then(|| lock(&self.roster).clone()).flatten();
+        (look(&contents.urn), Keys { len, removals, roster, are_misleading: self.are_misleading })
+    }
+
+    /// The key, if it is an index from the front.
+    #[inline(always)]
+    fn plain_index(&self, key: &Bound<PyAny>) -> Option<usize> {
+        let is_int = !self.weights.has_labels && key.is_exact_instance_of::<PyInt>();
+        is_int.then(|| integer(key)?.try_into().ok())?
+    }
+
+    /// One draw with `rng` a `Stream` or nothing, unless that takes more than a glance.
+    #[inline(always)]
+    fn draw_one<'py>(
+        &self,
+        py: Python<'py>,
+        rng: Argument,
+        gives_label: bool,
+    ) -> Option<Bound<'py, PyAny>> {
+        let contents = self.weights.contents.try_lock()?;
+        let roster = (gives_label && self.weights.has_labels).then(|| lock(&self.roster).clone());
+        let roster = roster.flatten();
+        if contents.urn.check_total().is_err() || roster.as_ref().is_some_and(|r| !r.is_quick(py)) {
+            return None;
+        }
+        let outcome = with_positions(rng, (1, 1), |at| Ok(contents.urn.draw_at(at)));
+        drop(contents);
+        match roster {
+            Some(roster) => roster.label(py, outcome.ok()?).ok(),
+            None => label(py, None, outcome.ok()?).ok(),
+        }
+    }
+
     fn draw<'py>(
         &self,
         call: Call<'_, 'py>,
         size: Argument,
         replace: Argument,
         exclude: Argument,
+        gives_labels: bool,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (distinct, shape) = (!flag("replace", replace, true)?, call.shape(&[], size)?);
-        let exclude = exclude.map(|exclude| self.keys.exclusions(exclude, call.gives_labels()));
+        let (py, (urn, keys)) = (call.py, self.state(call.py));
+        let exclude = exclude.map(|exclude| keys.exclusions(exclude, gives_labels));
         let (exclude, lengths) =
             (exclude.transpose()?.unwrap_or_default(), shape.as_deref().unwrap_or(&[]));
         if exclude.rows().is_some() {
@@ -250,38 +361,35 @@ impl PyUrn {
             }
         };
         let (work, count) = (4 * exclude.count(), call.count(shape.as_deref(), 0));
-        let (rules, urn) = (Rules { row_len, distinct, exclude }, self.urn.snapshot(call.py));
-        let draws = detach_if_long(call.py, work, || UrnDraws::new(&urn, &rules, count))?;
-        call.run(&draws, shape.as_deref())
-    }
-
-    /// One weight for each of `outcomes`, for which a subscript with these `keys` stands in this shape.
-    fn new_weights<'py>(
-        &self,
-        keys: Argument<'_, 'py>,
-        value: &Bound<'py, PyAny>,
-        outcomes: &[u32],
-        shape: &[usize],
-    ) -> PyResult<Vec<f64>> {
-        let py = value.py();
-        let values = match Numbers::plain(value, 0..=usize::MAX) {
-            Some(values) => values,
-            None => {
-                let written = collect(outcomes.iter().copied())?.into_pyarray(py).into_any();
-                readers::new_weights(py, value, keys, written, self.keys.view(py)?)?
-            }
+        let rules = Rules { row_len, distinct, exclude };
+        let draws = detach_if_long(py, work, || UrnDraws::new(&urn, &rules, count))?;
+        let Some(roster) = keys.roster.as_ref().filter(|_| gives_labels) else {
+            return call.run(&draws, shape.as_deref());
         };
-        match values.to_f64()? {
-            weights if values.shape[..] == *shape => Ok(weights),
-            one if one.len() == 1 => Ok(collect(std::iter::repeat_n(one[0], outcomes.len()))?),
-            _ => Err(PyValueError::new_err(format!(
-                "the keys have shape {shape:?}, but the new weights have shape {:?}",
-                &values.shape[..]
-            ))),
+        if roster.labels_at_hand().is_some() || count >= keys.len {
+            return call.with_labels(Some(roster.labels(py)?)).run(&draws, shape.as_deref());
         }
+        // The labels have changed, and the draws are too few to pay for an array of them all.
+        let drawn = call.run(&draws, shape.as_deref())?;
+        let Some(outcomes) = array::as_slice::<i64>(&drawn) else {
+            return roster.label(py, drawn.extract()?);
+        };
+        let labels = roster.take(py, &collect(outcomes.iter().map(|&outcome| outcome as u32))?)?;
+        labels.call_method1("reshape", (drawn.getattr("shape")?,))
     }
 }
 
-pub fn install_shortcuts(_module: &Bound<PyModule>) -> PyResult<()> {
-    Ok(())
+fn copy_weights<'py>(py: Python<'py>, urn: &Urn) -> PyResult<Bound<'py, PyAny>> {
+    exit::guard();
+    let copy = detach_if_long(py, urn.len(), || collect(urn.weights().iter().copied()))?;
+    array::read_only(copy.into_pyarray(py).into_any())
+}
+
+pub fn install_shortcuts(module: &Bound<PyModule>) -> PyResult<()> {
+    shortcut!(module, "Urn", PyUrn, "sample", |this, arguments, rng| {
+        arguments.is_empty().then(|| this.get().draw_one(this.py(), rng, false))?
+    })?;
+    shortcut!(module, "Urn", PyUrn, "choice", |this, arguments, rng| {
+        arguments.is_empty().then(|| this.get().draw_one(this.py(), rng, true))?
+    })
 }
