@@ -16,7 +16,8 @@ for _ in range(STEPS):
 
     particles = rng.normal(DECAY * particles, DRIFT)
     log_likelihoods = -0.5 * ((seen - particles) / NOISE) ** 2  # at any offset
-    particles = particles[aliastable.sample(log_likelihoods, PARTICLES, log=True, rng=stream)]
+    # With as many draws as weights, a table is faster than `aliastable.sample`.
+    particles = particles[aliastable.Vose(log_likelihoods, log=True).sample(PARTICLES, rng=stream)]
 
     mean, variance = DECAY * mean, DECAY**2 * variance + DRIFT**2
     gain = variance / (variance + NOISE**2)

@@ -68,7 +68,7 @@ mod python;
 
 pub use bit_source::BitSource;
 pub use error::{Error, FormatFault, Result, WeightFault};
-pub use one_shot::OneShot;
+pub use one_shot::{Decoding, OneShot};
 pub use output::Integer;
 pub use rows::{Node2Vec, RowTables};
 pub use stream::{Name, Source, Sources, Stream, Streams};

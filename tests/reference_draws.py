@@ -118,12 +118,15 @@ def deal_logs(logs, blocks, length):
     logs, drawn = [float(log) for log in logs], []
     tier = range(len(logs))
     while True:
-        weights = exponentials([logs[x] for x in tier])
+        gone = set(drawn)
+        weights = exponentials([-math.inf if x in gone else logs[x] for x in tier])
         drawn += [tier[i] for i in deal(weights, blocks, length - len(drawn), floor=2.0**-500)]
         if len(drawn) == length:
             return drawn
         left = sorted(set(range(len(logs))) - set(drawn), key=lambda x: (-logs[x], x))
         tier = [x for x in left if logs[left[0]] - logs[x] <= 700]
+        if len(tier) > 256 + len(logs) // 512:
+            tier = range(len(logs))
 
 
 def row(weights, seed, length, start=0, *, replace=True, exclude=(), log=False):

@@ -1,6 +1,9 @@
 """`log=True` keeps the promise against the exact softmax, wherever it is taken."""
 
+import itertools
 import math
+import threading
+import time
 from fractions import Fraction
 
 import numpy as np
@@ -128,3 +131,61 @@ def test_negative_infinity_is_a_zero(cls):
 def test_a_sparse_matrix_is_refused(take):
     with pytest.raises((TypeError, ValueError), match="sparse"):
         take(sparse.csr_array([[0.0, -1]]), log=True)
+
+
+@pytest.mark.parametrize(
+    ("shape", "size", "settings"),
+    [
+        ((200_000,), None, {}),
+        ((200_000,), 3, {}),
+        ((200_000,), 2, {"replace": False}),
+        ((200_000,), (3, 2), {"replace": False}),
+        ((200_000,), None, {"top_k": 2, "top_p": 0.9}),
+        ((200_000,), 2, {"temperature": 0.5, "top_k": 5, "replace": False}),
+        ((50_000, 4), None, {}),
+        ((50_000, 4), 2, {"replace": False}),
+    ],
+)
+@pytest.mark.parametrize(("old", "new"), [(-2000, 1400), (1400, -2000), (-2000, math.nan)])
+def test_a_row_that_another_thread_rewrites_gives_the_draws_of_one_mix(
+    old, new, shape, size, settings
+):
+    """The last logit is either the greatest by far, or far below the first two."""
+    logits, stop = np.full(shape, -9000, np.float32), threading.Event()
+    logits[..., :2], logits[..., -1], last = (0, -1000), old, shape[-1] - 1
+
+    def rewrite():
+        for value in itertools.takewhile(lambda _: not stop.is_set(), itertools.cycle([new, old])):
+            logits[..., -1] = value
+            time.sleep(0)
+
+    def has_met_the_writer():
+        return len(results) > 1 or changed in results
+
+    changed = "the weights changed while they were being read"
+    results, writer = set(), threading.Thread(target=rewrite)
+    writer.start()
+    try:
+        for calls in range(100_000):
+            try:
+                draws = np.reshape(
+                    sample(logits, size, log=True, threads=1, **settings), (*shape[:-1], -1)
+                )
+                rows = draws.reshape(-1, draws.shape[-1])
+                results |= {
+                    tuple(rows[i].tolist())
+                    for i in np.unique(rows[:, 0] * 7 + rows[:, -1], True)[1]
+                }
+            except ValueError as error:
+                results.add("NaN" if "NaN" in str(error) else str(error))
+            if calls >= 30 and has_met_the_writer():
+                break
+    finally:
+        stop.set()
+        writer.join()
+    runs = [(0,), (last,)] if settings.get("replace", True) else [(0, 1), (last, 0)]
+    possible = {
+        run * (int(np.prod(size or 1)) // len(run)) for run in runs[: 1 if math.isnan(new) else 2]
+    }
+    assert has_met_the_writer()
+    assert results <= possible | {"NaN", changed}

@@ -193,7 +193,44 @@ TIERS = {
     "signed zeros": np.array([0.0, 5000, -0.0, 0.0, -0.0, 1, -1]),
     "extremes": np.array([-1.7e308, 1.7e308, 0, -np.inf, 1.7e308, -1.7e308, 1e15, 1e15 + 1]),
     "large": np.r_[np.log(zipf(20_000)) - 5000, 0, -1, -400, -2000],
+    "barely a crowd": np.r_[0, np.log(zipf(257)) - 1000],
+    "barely no crowd": np.r_[0, np.log(zipf(256)) - 1000],
+    "crowds in a row": np.r_[np.log(zipf(300)), 1600, 800, 800, 400, np.zeros(300) - 500, -np.inf],
+    "crowds of ties": np.arange(900) % 3 * -400.0,
 }
+
+
+@pytest.mark.parametrize("log", [False, True], ids=["plain", "log"])
+@pytest.mark.parametrize("width", [2, 4, 9, 64, 65])
+@pytest.mark.parametrize("spread", [0, 1, 5, 200])
+def test_a_few_draws_from_many_narrow_rows(spread, width, log):
+    """Equal weights bar exactly half, and steep ones need removals or tiers."""
+    logs = spread * np.random.default_rng(width).uniform(-3, 3, (300 if width < 9 else 50, width))
+    batch = logs if log else np.exp(logs)
+    for length, replace in ((2, True), (32, True), (2, False), (min(width, 8), False)):
+        rows, rules = batch[: 20 if length == 32 else None], {"log": log, "replace": replace}
+        assert sample(rows, length, rng=4, **rules).tolist() == reference.rows(
+            rows, 4, length, **rules
+        )
+
+
+@pytest.mark.parametrize("width", [256, 1000, 70_001])
+@pytest.mark.parametrize("offset", [0, -120, 3000])
+def test_wide_logits_with_a_boundary_near_the_ticket(width, offset):
+    """The last logit puts the end of the first half at every small distance from the ticket."""
+    rng, sides = np.random.default_rng(width), set()
+    for seed, gap in enumerate(sign * 10.0**-power for power in range(4, 11) for sign in (1, -1)):
+        share, half = further(key_of(seed), 0, 0) / 2**128 + gap, width // 2
+        logs = rng.normal(size=width)
+        logs[:half] += math.log(share / np.exp(logs[:half]).sum())
+        logs[half:] += math.log(0.999 * (1 - share) / np.exp(logs[half:]).sum())
+        logs = (logs + offset).astype(np.float32)
+        weights = np.exp(logs.astype(float) - offset)
+        logs[-1] = offset + math.log(weights[:half].sum() / share - weights[:-1].sum())
+        [expected] = reference.row(logs, seed, 1, log=True)
+        assert sample(logs, log=True, rng=seed) == expected
+        sides.add(expected - half)
+    assert {-1, 0} <= sides
 
 
 @pytest.mark.parametrize("name", TIERS)

@@ -1,6 +1,11 @@
 //! Weights that are used once: a few draws from each row of a batch.
 
+mod band;
+mod cuts;
+mod decoding;
+mod draws;
 mod narrow;
+mod nucleus;
 mod quick;
 mod rough;
 mod row;
@@ -9,14 +14,18 @@ mod tiers;
 
 use std::num::NonZero;
 
+pub use decoding::Decoding;
+
+use self::cuts::Cutter;
 use self::row::Row;
+use self::tiers::Look;
 use crate::error::{Error, Result};
 use crate::grid::Grid;
-use crate::output::{Integer, Output, Range};
-use crate::sampler::{self, Sampler};
-use crate::stream::{Cursor, Source, Sources};
-use crate::threads::{self, Limit};
-use crate::tree::{Dealer, Stock, Tree};
+use crate::output::Integer;
+use crate::sampler;
+use crate::stream::{Source, Sources};
+use crate::threads;
+use crate::tree::Tree;
 use crate::weights::{Scale, Weight};
 
 /// Rows of weights, borrowed for a few draws from each. No table is kept.
@@ -38,6 +47,8 @@ pub struct OneShot<'a, W> {
     weights: &'a [W],
     width: usize,
     scale: Scale,
+    /// Settings for no row, for all rows, or for each.
+    decoding: &'a [Decoding],
 }
 
 impl<'a, W: Weight> OneShot<'a, W> {
@@ -54,9 +65,30 @@ impl<'a, W: Weight> OneShot<'a, W> {
         Self::on_scale(logs, width, Scale::Log)
     }
 
+    /// The same for logits that are divided and cut first. `settings` holds one [`Decoding`] for all
+    /// rows, or one for each. A draw then allocates a copy of its row.
+    ///
+    /// # Errors
+    /// Also if `settings` has another length, and [`Error::BadSetting`] for one out of its range.
+    pub fn from_logits(logits: &'a [W], width: usize, settings: &'a [Decoding]) -> Result<Self> {
+        let batch = Self::from_logs(logits, width)?;
+        if settings.len() != 1 && settings.len() != batch.rows() {
+            return Err(Error::Mismatch("there must be settings for all rows, or for each"));
+        }
+        for (row, decoding) in settings.iter().enumerate() {
+            decoding.check((settings.len() > 1).then_some(row))?;
+        }
+        Ok(if settings == [Decoding::default()] {
+            batch
+        } else {
+            Self { decoding: settings, ..batch }
+        })
+    }
+
+    #[inline]
     pub(crate) fn on_scale(weights: &'a [W], width: usize, scale: Scale) -> Result<Self> {
         match weights.len().is_multiple_of(Grid::new(width)?.len()) {
-            true => Ok(Self { weights, width, scale }),
+            true => Ok(Self { weights, width, scale, decoding: &[] }),
             false => Err(Error::Mismatch("weights must hold whole rows")),
         }
     }
@@ -93,8 +125,11 @@ impl<'a, W: Weight> OneShot<'a, W> {
         if self.weights.len() != self.width {
             return Err(Error::Mismatch("out must hold as many draws for each row"));
         }
-        let row = Row::new(self.weights, self.scale);
-        quick::draw(&row, further, || self.checked_tree(0, 1)).map(|index| index as usize)
+        if !self.decoding.is_empty() {
+            return self.draw_from(0, &mut Cutter::new(), further).map(|index| index as usize);
+        }
+        let row = &Row::new(self.weights, self.scale);
+        quick::draw(row, further, || self.tree_of(row, 0, 1)).map(|index| index as usize)
     }
 
     /// Fills `out` with as many independent draws from each row in turn, on this thread.
@@ -139,101 +174,45 @@ impl<'a, W: Weight> OneShot<'a, W> {
     }
 
     fn each<T>(&self, out: &[T]) -> Result<usize> {
-        sampler::each(self.weights.len() / self.width, out)
+        sampler::each(self.rows(), out)
     }
 
-    /// Checks the weights for `each` draws a row, which come in runs of so many `distinct` ones.
-    pub(crate) fn draws(
-        self,
-        each: usize,
-        distinct: Option<usize>,
-        limit: Limit,
-    ) -> Result<OneShotDraws<'a, W>> {
-        let distinct = distinct.filter(|&run_len| run_len > 1 && each > 0);
-        let wanted = distinct.unwrap_or(each.min(1));
-        let only_tree = match self.weights.len() == self.width && each > 1 {
-            true => Some(self.checked_tree(0, wanted)?),
-            false => self.survey(wanted, limit).map(|()| None)?,
-        };
-        Ok(OneShotDraws { batch: self, each: each.max(1), distinct, only_tree })
+    fn rows(&self) -> usize {
+        self.weights.len() / self.width
     }
 
     #[inline(always)]
-    fn row(&self, row: usize) -> &'a [W] {
+    fn numbers(&self, row: usize) -> &'a [W] {
         &self.weights[row * self.width..][..self.width]
     }
-}
 
-pub struct OneShotDraws<'a, W> {
-    batch: OneShot<'a, W>,
-    each: usize,
-    distinct: Option<usize>,
-    /// If there is one row, all threads share its tree.
-    only_tree: Option<Tree>,
-}
-
-impl<W: Weight> Sampler for OneShotDraws<'_, W> {
-    fn check(&self, range: Range) -> Result<()> {
-        range.check_len(self.batch.width)
+    #[inline(always)]
+    fn settings(&self, row: usize) -> Option<&'a Decoding> {
+        self.decoding.get(if self.decoding.len() == 1 { 0 } else { row })
     }
 
-    fn fill_at(&self, at: Cursor, out: Output) -> Result<()> {
-        let (width, count) = (self.batch.width, out.len());
-        let by_sums = |row: usize, at: Cursor, mut out: Output| {
-            let further = |number| at.key.further(at.position, number);
-            let numbers = Row::new(self.batch.row(row), self.batch.scale);
-            let draw = quick::draw(&numbers, further, || self.batch.checked_tree(row, 1));
-            draw.map(|draw| out.set(0, draw))
-        };
-        if self.each == 1 && width <= narrow::WIDEST && count > 2 {
-            return self.batch.fill_side_by_side(at, out, by_sums);
-        } else if self.each == 1 {
-            let mut rows = (at.done..).zip(out.pieces(1));
-            return rows.try_for_each(|(row, (done, out))| by_sums(row, at.skip(done), out));
-        }
-        let dealer = &mut Dealer::new(width, self.distinct, count)?;
-        if let Some(tree) = &self.only_tree {
-            return self.fill_row(0, tree, dealer, at, out);
-        }
-        let (first_row, mut tree) = (at.done / self.each, Tree::with_room(width)?);
-        let mut general = |row: usize, at: Cursor, out: Output| {
-            self.batch.load(row, &mut tree)?;
-            self.fill_row(row, &tree, dealer, at, out)
-        };
-        let mut rows = (first_row..).zip(out.pieces(self.each));
-        rows.try_for_each(|(row, (done, out))| general(row, at.skip(done), out))
-    }
-
-    fn run_len(&self) -> usize {
-        if self.only_tree.is_some() { self.distinct.unwrap_or(1) } else { self.each }
-    }
-
-    fn cost(&self) -> usize {
-        let draws_a_pass = match (self.batch.scale, self.distinct) {
-            // Each run may need later tiers, which take a pass over the row.
-            (Scale::Log, Some(run_len)) => run_len,
-            _ if self.only_tree.is_some() => usize::MAX,
-            _ => self.each,
-        };
-        32 + self.batch.width / draws_a_pass
-    }
-}
-
-impl<W: Weight> OneShotDraws<'_, W> {
+    /// What its settings leave of a row.
     #[inline]
-    fn fill_row(
+    fn row<'b>(&'b self, row: usize, cutter: &'b mut Cutter<W>) -> Result<Row<'b, W>> {
+        match self.settings(row) {
+            None => Ok(Row::new(self.numbers(row), self.scale)),
+            Some(settings) => cutter.cut(self.numbers(row), settings).map_err(|e| e.in_row(row)),
+        }
+    }
+
+    fn draw_from(
         &self,
         row: usize,
-        tree: &Tree,
-        dealer: &mut Dealer,
-        at: Cursor,
-        out: Output,
-    ) -> Result<()> {
-        let stock = Stock::new(tree, 0, 0)?;
-        let Some(run_len) = self.distinct else { return dealer.fill(&stock, at, out) };
-        out.pieces(run_len).try_for_each(|(done, out)| match self.batch.scale {
-            Scale::Plain => dealer.fill_distinct(&stock, at.skip(done), out),
-            Scale::Log => tiers::deal(self.batch.row(row), &stock, dealer, at.skip(done), out),
-        })
+        cutter: &mut Cutter<W>,
+        further: impl FnMut(u64) -> u128,
+    ) -> Result<u32> {
+        let kept = self.row(row, cutter)?;
+        quick::draw(&kept, further, || self.tree_of(&kept, row, 1))
+    }
+
+    /// Judges a row and loads it.
+    #[inline]
+    fn load(&self, row: usize, cutter: &mut Cutter<W>, tree: &mut Tree, look: Look) -> Result<()> {
+        self.row(row, cutter)?.load(tree, look).map_err(|error| error.in_row(row))
     }
 }

@@ -38,15 +38,15 @@ pub fn draw<W: Weight>(
     let mut first = None;
     let mut share = || uniform(&first.get_or_insert_with(|| further(0)).to_le_bytes());
     match locate(row, &mut share) {
-        Some(index) => Ok(index),
+        Some(place) => Ok(row.index(place)),
         None => Ok(tree()?.draw(|number| first.take().unwrap_or_else(|| further(number)))),
     }
 }
 
-/// The outcome that holds a `share` of the total. `None` for a near-tie, for a bad row, and for a
+/// The place of the number that holds a `share` of the total. `None` for a near-tie, for a bad row, and for a
 /// total so large or small that only a tree will do.
 #[inline]
-pub fn locate<W: Weight>(row: &Row<W>, share: &mut dyn FnMut() -> f64) -> Option<u32> {
+fn locate<W: Weight>(row: &Row<W>, share: &mut dyn FnMut() -> f64) -> Option<u32> {
     if row.numbers.len() > LEAF {
         return locate_in_parts(row, share, true);
     }
@@ -140,7 +140,7 @@ impl<'a, S: Simd> Leaf<'a, S> {
     fn of(weigher: &Weigher<S>, numbers: &[impl Weight], lines: &'a mut [Line; LEAF / 8]) -> Self {
         let (simd, len) = (weigher.simd, numbers.len());
         for (first, four) in (0..len).step_by(TOGETHER).zip(lines.as_chunks_mut::<4>().0) {
-            for (line, weights) in four.iter_mut().zip(weigher.weigh(weigher.read(numbers, first)))
+            for (line, weights) in four.iter_mut().zip(&weigher.weigh(weigher.read(numbers, first)))
             {
                 *line = Line(weights.to_array());
             }
@@ -171,4 +171,71 @@ impl<'a, S: Simd> Leaf<'a, S> {
 #[inline(always)]
 fn passed<S: Simd>(ends: f64x8<S>, target: f64) -> u32 {
     ends.simd_le(target).to_bitmask().count_ones()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cpu::level;
+
+    /// Draws at every small distance from the end of each of `outcomes`. Returns how many of them
+    /// were decided at the first try, at the second, and by the tree.
+    fn agree_with_the_tree<W: Weight>(
+        row: &Row<W>,
+        outcomes: impl Iterator<Item = usize>,
+    ) -> [u32; 3] {
+        let (mut tree, mut counts) = (Tree::with_room(row.numbers.len()).unwrap(), [0; 3]);
+        row.load(&mut tree, &mut |_| Ok(())).unwrap();
+        for outcome in outcomes {
+            let edge = tree.weights()[..=outcome].iter().sum::<f64>() / tree.total();
+            for step in (70..112).flat_map(|power| [2u128 << power, 3 << power]) {
+                let edge = (edge * 2f64.powi(128)) as u128;
+                for bits in [edge.wrapping_sub(step), edge.wrapping_add(step)] {
+                    let further = |number: u64| bits.rotate_left(number as u32);
+                    let mut needs_tree = false;
+                    let share = &mut || uniform(&bits.to_le_bytes());
+                    let by_tree = || Ok(tree.clone()).inspect(|_| needs_tree = true);
+                    assert_eq!(draw(row, further, by_tree), Ok(tree.draw(further)));
+                    let is_first = vectorised!(simd => {
+                        let weigher = row.weigher(simd);
+                        descend(row, &weigher, Rough::new(row, &weigher).as_ref(), share).is_some()
+                    });
+                    counts[if needs_tree { 2 } else { usize::from(!is_first) }] += 1;
+                }
+            }
+        }
+        counts
+    }
+
+    #[test]
+    fn draws_beside_a_boundary_are_the_trees() {
+        for len in [1, 7, 8, 9, 31, 33, 127, 128, 129, 255, 256, 1001, 4097, 9000] {
+            let numbers = Vec::from_iter((1..=len).map(|i| (i * 7919 % 13) as f32 / 3.0));
+            for scale in [Scale::Plain, Scale::Log] {
+                let outcomes = (0..len).step_by(len / 5 + 1).chain([len.max(2) - 2]);
+                let [first, second, by_tree] =
+                    agree_with_the_tree(&Row::new(&numbers, scale), outcomes);
+                assert!(first > 0 && by_tree > 0);
+                assert_eq!(second > 0, scale.is_log() && len >= 256);
+            }
+        }
+    }
+
+    #[test]
+    fn so_are_those_between_the_worst_errors_of_either_sign() {
+        for (greatest, temperature) in [(0.0, 1.0), (-80.0, 0.7), (300.0, 1.3)] {
+            let chunks = Vec::from_iter((0..20_000).map(|i| [greatest - i as f32 / 2e4; 64]));
+            let errors = rough::tests::errors(level(), &chunks, greatest, temperature);
+            let mut ranked = Vec::from_iter(errors.into_iter().zip(chunks));
+            ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let [(low, light), .., (high, heavy)] = ranked[..] else { unreachable!() };
+            assert!(high - low > rough::ERROR / 2.0);
+            for [front, back] in [[light, heavy], [heavy, light]] {
+                let mut logits = [[front; 16], [back; 16]].as_flattened().as_flattened().to_vec();
+                logits.push(greatest);
+                let row = Row { temperature, ..Row::new(&logits, Scale::Log) };
+                assert!(!agree_with_the_tree(&row, 1022..1025).contains(&0));
+            }
+        }
+    }
 }

@@ -102,23 +102,26 @@ impl Rough {
         pivot: f64,
     ) -> [f64x8<S>; 2] {
         let (zeros, pivot) = (f32x16::splat(simd, 0.0), rounded_up(pivot));
-        let ([mut whole, mut upper], mut are_allowed) =
+        let ([mut lower, mut upper], mut are_allowed) =
             ([f64x8::splat(simd, 0.0); 2], zeros.simd_eq(0.0));
         for chunk in chunks {
-            let (mut weights, mut uppers) = ([zeros; 4], [zeros; 4]);
+            let (mut lowers, mut uppers) = ([zeros; 4], [zeros; 4]);
             for (place, sixteen) in chunk.as_chunks().0.iter().enumerate() {
                 let logits = singles(simd, sixteen);
                 are_allowed &= logits.simd_le(self.greatest);
-                weights[place] = self.weigh(logits);
-                uppers[place] = logits.simd_ge(pivot).select(weights[place], zeros);
+                lowers[place] = self.weigh(logits);
+                if SPLIT {
+                    uppers[place] = logits.simd_ge(pivot).select(lowers[place], zeros);
+                    lowers[place] -= uppers[place];
+                }
             }
-            whole += add_up(weights);
+            lower += add_up(lowers);
             if SPLIT {
                 upper += add_up(uppers);
             }
         }
         let factor = if are_allowed.all_true() { self.factor } else { f64::NAN };
-        [whole * factor, upper * factor]
+        [lower * factor, upper * factor]
     }
 
     #[inline(always)]
@@ -147,4 +150,60 @@ fn add_up<S: Simd>([a, b, c, d]: [f32x16<S>; 4]) -> f64x8<S> {
 pub fn rounded_up(number: f64) -> f32 {
     let nearest = number as f32;
     if f64::from(nearest) < number { nearest.next_up() } else { nearest }
+}
+
+#[cfg(test)]
+pub mod tests {
+    use fearless_simd::{Level, dispatch};
+
+    use super::*;
+    use crate::weights::Scale;
+
+    /// The relative error of the rough sum of each chunk, among logits up to `greatest`.
+    pub fn errors(
+        level: Level,
+        chunks: &[[f32; TOGETHER]],
+        greatest: f32,
+        temperature: f64,
+    ) -> Vec<f64> {
+        let greatest = Some(greatest.into());
+        let row = Row { temperature, greatest, ..Row::new(chunks.as_flattened(), Scale::Log) };
+        let mut errors = Vec::new();
+        dispatch!(level, simd => {
+            let weigher = row.weigher(simd);
+            let rough = Rough::new(&row, &weigher).expect("the row is one for rough sums");
+            for chunk in chunks {
+                let [roughly, _] = weigher.sum::<false>(chunk, 0.0, Some(&rough));
+                errors.push(roughly / weigher.sum::<false>(chunk, 0.0, None)[0] - 1.0);
+            }
+        });
+        errors
+    }
+
+    #[test]
+    fn the_bound_holds_fused_and_unfused_and_is_not_far_off() {
+        let mut worst = 0f64;
+        for level in [Level::new(), Level::baseline()] {
+            for temperature in [1.0, 0.7, 1.44, 1.1e-6, 9e5] {
+                for top in [0.0, 17.3, -127.9, 127.9, 128.1, -128.1, 9e5] {
+                    // The series is worst halfway between two steps.
+                    let halfway = ((top / LN_2 - 0.6).floor() + 0.5) * LN_2;
+                    let halfway = if f64::abs(top) < 128.0 { halfway } else { top - LN_2 / 2.0 };
+                    let chunk = |i: u32| {
+                        let depth = f64::from(i % 75) * LN_2 + f64::from(i / 75) * 1e-4 - 1e-3;
+                        let spread = f64::from(i % 3 / 2) * 1e-5 + f64::from(i % 5 / 4) * 0.01;
+                        let logit = |lane| (halfway - depth - spread * lane as f64) * temperature;
+                        std::array::from_fn(|lane| logit(lane) as f32)
+                    };
+                    let (chunks, greatest) =
+                        (Vec::from_iter((0..1500).map(chunk)), top * temperature);
+                    for error in errors(level, &chunks, greatest as f32, temperature) {
+                        assert!(error.abs() <= ERROR, "{error:e} at {top} and {temperature}");
+                        worst = worst.max(error.abs());
+                    }
+                }
+            }
+        }
+        assert!(worst > ERROR / 3.0, "{worst:e}");
+    }
 }

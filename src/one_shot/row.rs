@@ -1,8 +1,12 @@
-//! One row's numbers, and the weights that they stand for, worked out on the way and never stored.
+//! One row's numbers, and the weights that they stand for.
 
 use fearless_simd::{f64x8, mask64x8, prelude::*};
 
 use super::rough::Rough;
+use super::tiers::Look;
+use crate::cpu::vectorised;
+use crate::error::Result;
+use crate::tree::Tree;
 use crate::weights::line::{padded, widen};
 use crate::weights::logs::{self, Exponential};
 use crate::weights::{Scale, Weight};
@@ -13,6 +17,8 @@ pub const TOGETHER: usize = 32;
 #[derive(Clone, Copy)]
 pub struct Row<'a, W> {
     pub numbers: &'a [W],
+    /// If `numbers` are only a shortlist of the row's, the index of each.
+    pub indices: Option<&'a [u32]>,
     pub scale: Scale,
     /// What logarithms are divided by.
     pub temperature: f64,
@@ -25,7 +31,55 @@ pub struct Row<'a, W> {
 impl<'a, W: Weight> Row<'a, W> {
     #[inline(always)]
     pub fn new(numbers: &'a [W], scale: Scale) -> Self {
-        Self { numbers, scale, temperature: 1.0, floor: f64::NEG_INFINITY, greatest: None }
+        let floor = f64::NEG_INFINITY;
+        Self { numbers, indices: None, scale, temperature: 1.0, floor, greatest: None }
+    }
+
+    /// Other numbers of the same row, which get the weights that they have there.
+    pub fn with<'b, V>(&self, numbers: &'b [V]) -> Row<'b, V> {
+        let Self { scale, temperature, floor, greatest, .. } = *self;
+        Row { numbers, indices: None, scale, temperature, floor, greatest }
+    }
+
+    /// The index in the row of the number at this place.
+    #[inline(always)]
+    pub fn index(&self, place: u32) -> u32 {
+        self.indices.map_or(place, |indices| indices[place as usize])
+    }
+
+    /// One of the logarithms, divided or cut.
+    #[inline(always)]
+    pub fn log(&self, number: W) -> f64 {
+        let log = number.to_f64();
+        if log < self.floor { f64::NEG_INFINITY } else { log / self.temperature }
+    }
+
+    /// Judges the row and loads it. `look` is for logarithms only.
+    pub fn load(&self, tree: &mut Tree, look: Look) -> Result<()> {
+        vectorised!(simd => {
+            if !self.scale.is_log() {
+                return tree.load(simd, self.numbers, Scale::Plain);
+            }
+            tree.load_with(simd, #[inline(always)] |logs| {
+                let numbers = self.numbers.iter().copied();
+                if let Some(indices) = self.indices {
+                    logs.fill(f64::NEG_INFINITY);
+                    for (&index, number) in indices.iter().zip(numbers) {
+                        logs[index as usize] = self.log(number);
+                    }
+                } else if self.temperature == 1.0 && self.floor == f64::NEG_INFINITY {
+                    for (log, number) in logs.iter_mut().zip(numbers) {
+                        *log = number.to_f64();
+                    }
+                } else {
+                    for (log, number) in logs.iter_mut().zip(numbers) {
+                        *log = self.log(number);
+                    }
+                }
+                look(logs)?;
+                logs::exponentiate(simd, logs)
+            })
+        })
     }
 
     #[inline(always)]
@@ -95,14 +149,14 @@ impl<S: Simd> Weigher<S> {
             *logs = eight.simd_ge(self.floor).select(divided, cut).to_array();
         }
         self.exponential.apply_together(&mut weights);
-        for (eight, weights) in numbers.iter_mut().zip(weights) {
+        for (eight, &weights) in numbers.iter_mut().zip(&weights) {
             *eight = eight.simd_le(self.greatest).select(f64x8::load_array(simd, weights), nan);
         }
         numbers
     }
 
-    /// The weight of `numbers`, of which `rough` takes what it can. If `SPLIT`, also the part of it
-    /// that belongs to the numbers from `pivot` up.
+    /// The weight of `numbers`, of which `rough` takes what it can. If `SPLIT`, those from `pivot`
+    /// up go to the second sum instead.
     ///
     /// No term is rounded more than `numbers.len() / TOGETHER + 8` times on its way to a sum.
     #[inline(always)]
@@ -113,25 +167,26 @@ impl<S: Simd> Weigher<S> {
         rough: Option<&Rough>,
     ) -> [f64; 2] {
         let zeros = f64x8::splat(self.simd, 0.0);
-        let [mut whole, mut upper] = [zeros; 2];
+        let [mut lower, mut upper] = [zeros; 2];
         if let Some(rough) = rough {
             let (chunks, rest) = numbers.as_chunks();
-            ([whole, upper], numbers) = (rough.sum::<S, SPLIT>(self.simd, chunks, pivot), rest);
+            ([lower, upper], numbers) = (rough.sum::<S, SPLIT>(self.simd, chunks, pivot), rest);
         }
         for first in (0..numbers.len()).step_by(TOGETHER) {
             let four = match numbers[first..].first_chunk::<TOGETHER>() {
                 Some(full) => self.read(full, 0),
                 None => self.read(numbers, first),
             };
-            let mut weights = self.weigh(four);
-            whole += (weights[0] + weights[1]) + (weights[2] + weights[3]);
+            let (mut lowers, mut uppers) = (self.weigh(four), [zeros; 4]);
             if SPLIT {
-                for (weights, eight) in weights.iter_mut().zip(four) {
-                    *weights = eight.simd_ge(pivot).select(*weights, zeros);
+                for place in 0..4 {
+                    uppers[place] = four[place].simd_ge(pivot).select(lowers[place], zeros);
+                    lowers[place] -= uppers[place];
                 }
-                upper += (weights[0] + weights[1]) + (weights[2] + weights[3]);
+                upper += (uppers[0] + uppers[1]) + (uppers[2] + uppers[3]);
             }
+            lower += (lowers[0] + lowers[1]) + (lowers[2] + lowers[3]);
         }
-        [whole.reduce_sum(), upper.reduce_sum()]
+        [lower.reduce_sum(), upper.reduce_sum()]
     }
 }

@@ -1,6 +1,8 @@
 //! Checking a whole batch before anything is drawn, so that a refusal changes nothing.
 
 use super::OneShot;
+use super::cuts::Cutter;
+use super::row::Row;
 use crate::cpu::vectorised;
 use crate::error::{Error, Result};
 use crate::threads::{self, Limit};
@@ -13,42 +15,61 @@ const STRETCH: usize = 1 << 14;
 impl<W: Weight> OneShot<'_, W> {
     /// Refuses the first row that is bad, or has fewer than `wanted` outcomes to give.
     pub(super) fn survey(&self, wanted: usize, limit: Limit) -> Result<()> {
-        let (rows, step) = (self.weights.len() / self.width, STRETCH.div_ceil(self.width));
+        let (rows, step) = (self.rows(), STRETCH.div_ceil(self.width));
         let threads = threads::count(limit, self.weights.len() / 8);
         threads::run((0..rows).step_by(step), threads, |first| {
             let rows = first..rows.min(first + step);
             let stretch = &self.weights[rows.start * self.width..rows.end * self.width];
-            vectorised!(_ => {
-                let (ordinary, zeros) = tally(stretch, self.scale);
-                let are_allowed = ordinary + zeros == stretch.len();
-                if are_allowed && zeros + wanted <= self.width {
-                    return Ok(());
+            let tally = |numbers| vectorised!(_ => tally(numbers, self.scale));
+            let (ordinary, zeros) = tally(stretch);
+            let (are_allowed, may_cut) =
+                (ordinary + zeros == stretch.len(), wanted > 1 && !self.decoding.is_empty());
+            if are_allowed && zeros + wanted <= self.width && !may_cut {
+                return Ok(());
+            }
+            let cutter = &mut Cutter::new();
+            for row in rows {
+                if !are_allowed
+                    || (zeros + wanted > self.width && tally(self.numbers(row)).0 < wanted)
+                {
+                    self.tree_of(&self.row(row, cutter)?, row, wanted)?;
+                } else if may_cut && self.may_lose_some(row) {
+                    let kept = self.row(row, cutter)?;
+                    let logs = kept.numbers.iter().map(|&number| kept.log(number));
+                    check_count(logs.filter(|log| log.is_finite()), row, wanted)?;
                 }
-                for row in rows {
-                    if !are_allowed || tally(self.row(row), self.scale).0 < wanted {
-                        self.checked_tree(row, wanted)?;
-                    }
-                }
-                Ok(())
-            })
+            }
+            Ok(())
         })
     }
 
-    /// A row's tree, if it has `wanted` outcomes to give.
-    pub(super) fn checked_tree(&self, row: usize, wanted: usize) -> Result<Tree> {
-        let tree = Tree::new(self.row(row), self.scale).map_err(|error| error.in_row(row))?;
-        // Most trees show enough positive weights long before their end.
-        let left = tree.weights().iter().filter(|&&weight| weight > 0.0).take(wanted).count();
-        if left < wanted { Err(Error::TooFew { row: Some(row), wanted, left }) } else { Ok(tree) }
+    /// Whether a row's settings cut it, or may make a quotient overflow.
+    fn may_lose_some(&self, row: usize) -> bool {
+        self.settings(row).is_some_and(|settings| {
+            let is_vast = |size: f64| size.is_finite() && size > settings.temperature * 1e308;
+            settings.cuts(self.width)
+                || self.numbers(row).iter().any(|log| is_vast(log.to_f64().abs()))
+        })
     }
 
-    /// Loads a row that the survey has passed. Another thread may have written to it since.
-    #[inline]
-    pub(super) fn load(&self, row: usize, tree: &mut Tree) -> Result<()> {
-        vectorised!(simd => tree.load(simd, self.row(row), self.scale))
-            .map_err(|e| e.in_row(row))?;
-        if tree.total() > 0.0 { Ok(()) } else { Err(Error::EmptyRow { row }) }
+    /// The tree of what is `kept` of a row, if it has `wanted` outcomes to give.
+    #[cold]
+    pub(super) fn tree_of(&self, kept: &Row<W>, row: usize, wanted: usize) -> Result<Tree> {
+        let mut tree = Tree::with_room(self.width)?;
+        kept.load(&mut tree, &mut |_| Ok(())).map_err(|error| error.in_row(row))?;
+        check_enough(&tree, row, wanted).map(|()| tree)
     }
+}
+
+/// Refuses the tree of a row unless it has `wanted` outcomes to give.
+pub fn check_enough(tree: &Tree, row: usize, wanted: usize) -> Result<()> {
+    check_count(tree.weights().iter().filter(|&&weight| weight > 0.0), row, wanted)
+}
+
+fn check_count(outcomes: impl Iterator, row: usize, wanted: usize) -> Result<()> {
+    // Most rows show enough long before their end.
+    let left = outcomes.take(wanted).count();
+    if left < wanted { Err(Error::TooFew { row: Some(row), wanted, left }) } else { Ok(()) }
 }
 
 /// How many weights are positive and too small for any sum to overflow, and how many are zero.
