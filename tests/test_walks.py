@@ -182,3 +182,15 @@ def test_a_forged_all_zero_row_is_never_walked_from():
     body = saved.body[:40] + b"\xff" * 16 + saved.body[56:]
     with pytest.raises(ValueError, match="zero entries"):
         RowTables.from_bytes(replace(saved, body=body).pack()).walks([0], 3)
+
+
+@pytest.mark.parametrize("length", [1, 2, 128, 129, 130, 1000])
+@pytest.mark.parametrize("dead_end", [0, 0.01])
+def test_a_lone_walk_is_the_walk_that_it_would_be_in_a_crowd(length, dead_end):
+    """Up to five walks with no bias go one by one, 128 steps at a time."""
+    chain = RowTables([[1, 2, 0], [3, 1, dead_end], [0, 0, 0]])
+    starts, stream = np.arange(21) % 3, Stream(4, position=2**40)
+    crowd = chain.walks(starts, length, rng=Stream(4, position=2**40), dtype=np.int8)
+    parts = np.split(starts, [1, 3, 6, 10, 15])
+    few = [chain.walks(part, length, rng=stream, dtype=np.int8) for part in parts]
+    assert np.array_equal(np.vstack(few), crowd)

@@ -13,7 +13,7 @@ pub mod walks;
 
 pub use columns::{Columns, Exact};
 pub use condensed::{Digits, UNSETTLED};
-pub use rows::{step, step_once};
+pub use rows::{look_ahead, step, step_once};
 
 use crate::stream::Block;
 

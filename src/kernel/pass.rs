@@ -96,6 +96,8 @@ impl<'a, S: Simd> Pass<'a, S> {
                 let column = S::u32s::from_slice(simd, columns);
                 let (draws, is_near_tie) =
                     screen::<S, _>(self.grid, word, column, load_hot(columns));
+                // A cell in a mapped file can change after it was checked.
+                let draws = draws.min(S::u32s::splat(simd, self.grid.len() as u32 - 1));
                 store(&mut out[at..][..lanes], draws.as_slice());
                 marks |= is_near_tie.to_bitmask() << at;
             }

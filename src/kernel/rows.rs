@@ -47,6 +47,17 @@ pub fn step_once(
     }
 }
 
+/// Starts loading what later single draws will read if they come from the same long row. `word`
+/// guesses the word of the draw that is so many ahead.
+#[inline(always)]
+pub fn look_ahead(rows: &Rows, id: i64, word: impl Fn(u64) -> u32) {
+    if let Some((first, grid)) = rows.row(id).filter(|(_, grid)| grid.len() > 1 << 18) {
+        let entry = |lead| first + grid.column_of_word(word(lead)) as usize;
+        rows.entries.prefetch(entry(16));
+        rows.entries.prefetch_index(first + grid.alias(rows.entries.cell(entry(8))) as usize);
+    }
+}
+
 /// Replaces each row id in `tile` by a draw from that row.
 ///
 /// A draw misses the cache on its row's offset, on its cell and at times on its alias's index, and

@@ -32,17 +32,16 @@ pub fn screen<S, W: Words<S>>(grid: Grid, word: W, column: W, hot: W) -> (W, W::
     let threshold = hot & all(!alias_mask);
     let near_threshold = (highest - threshold).at_most(all(len - 1 + alias_mask));
     let near_edge = highest.at_most(all(len - 1));
-    // A cell in a mapped file can change after it was checked.
-    let alias = (hot & all(alias_mask)).least(all(len - 1));
-    let owner = W::pick(threshold.at_most(lowest), alias, column);
+    let owner = W::pick(threshold.at_most(lowest), hot & all(alias_mask), column);
     (owner, near_threshold | near_edge)
 }
 
-/// [`screen`] for one word: the owner, or `None` at a near-tie.
+/// [`screen`] for one word: the owner, or `None` where the plain draw must decide.
 #[inline(always)]
 pub fn screen_one(grid: Grid, word: u32, column: u32, hot: u32) -> Option<u32> {
     let (owner, is_near_tie) = screen(grid, Wrapping(word), Wrapping(column), Wrapping(hot));
-    (!is_near_tie).then_some(owner.0)
+    // A cell in a mapped file can change after it was checked. The plain draw stays in range.
+    (!is_near_tie && (owner.0 as usize) < grid.len()).then_some(owner.0)
 }
 
 /// One `u32` or a vector of them, with wrapping arithmetic. `S` is the instruction set.
@@ -53,7 +52,6 @@ pub trait Words<S>:
 
     /// `value` in every lane.
     fn all(self, value: u32) -> Self;
-    fn least(self, other: Self) -> Self;
     fn at_most(self, other: Self) -> Self::Mask;
     fn pick(mask: Self::Mask, if_set: Self, otherwise: Self) -> Self;
 }
@@ -66,11 +64,6 @@ impl Words<Scalar> for Wrapping<u32> {
     #[inline(always)]
     fn all(self, value: u32) -> Self {
         Self(value)
-    }
-
-    #[inline(always)]
-    fn least(self, other: Self) -> Self {
-        self.min(other)
     }
 
     #[inline(always)]
@@ -90,11 +83,6 @@ impl<S: Simd, V: SimdInt<S, Element = u32>> Words<S> for V {
     #[inline(always)]
     fn all(self, value: u32) -> Self {
         V::splat(self.token(), value)
-    }
-
-    #[inline(always)]
-    fn least(self, other: Self) -> Self {
-        self.min(other)
     }
 
     #[inline(always)]

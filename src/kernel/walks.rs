@@ -29,8 +29,9 @@ use crate::weights::Scale;
 /// The walkers that move together.
 pub const CROWD: usize = 256;
 
-/// Up to this many walkers hide too little of each other's waiting to pay for the stages.
-const FEW: usize = 3;
+/// On a graph with up to `CACHED` entries, up to `FEW` walkers wait too little to gain from stages.
+const FEW: usize = 5;
+const CACHED: usize = 1 << 14;
 
 /// The chance of accepting a proposal, by how far it is from the previous node. The greatest is 1.
 #[derive(Clone, Copy)]
@@ -99,7 +100,8 @@ pub fn walk(
     out: Output,
 ) -> Result<()> {
     let room = CROWD.min(out.len() / length);
-    if room <= FEW && bias.spread() == 1.0 {
+    let is_few = room == 1 || (room <= FEW && rows.entries.len() <= CACHED);
+    if is_few && bias.spread() == 1.0 {
         let mut walks = out.pieces(length).zip(starts);
         return walks
             .try_for_each(|((done, out), start)| walk_alone(rows, start, at.skip(done), out));

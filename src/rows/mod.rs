@@ -134,11 +134,18 @@ impl RowTables {
     #[inline(always)]
     pub fn draw(&self, stream: &mut impl Source, row: usize) -> Result<usize> {
         let (at, reader) = stream.reserve(1)?;
+        let word = reader.read(at.key, Field::Word, at.position);
+        kernel::look_ahead(&self.rows, row.saturate(), |lead| {
+            reader.guess_word(at.position + lead)
+        });
         let draw = self.draw_with(
             row.saturate(),
             None,
             #[inline(always)]
-            |field| reader.read(at.key, field, at.position),
+            |field| match field {
+                Field::Word => word,
+                _ => at.key.read(field, at.position),
+            },
         );
         draw.map(|draw| draw as usize)
     }
