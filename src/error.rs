@@ -164,6 +164,7 @@ impl fmt::Display for InRow {
 /// What is wrong with a weight.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
+#[repr(u8)]
 pub enum WeightFault {
     /// Below zero. Negative zero counts as zero.
     #[error("is negative")]

@@ -55,3 +55,13 @@ def test_a_new_crate_draws_by_git_url(clone, tmp_path):
     manifest.write_text(manifest.read_text().replace("[dependencies]\n", dependencies))
     (tmp_path / "src/main.rs").write_text(blocks(EMBEDDING, "rust")[0][1])
     shell("cargo run -q; if cargo tree | grep pyo3; then exit 1; fi", tmp_path)
+
+
+def test_an_extension_that_was_built_for_release_0_2_still_works(clone, tmp_path):
+    script = f"""
+        git -C '{clone}' archive 946b89d | tar x
+        '{sys.executable}' -m venv empty; . empty/bin/activate
+        pip install -q '{clone}'/dist/*.whl ./examples/service
+        python examples/service/main.py
+    """
+    shell(script, tmp_path)

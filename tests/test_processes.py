@@ -274,7 +274,7 @@ LIMITED = """
     data, out = table.to_bytes(), np.zeros(2**20, np.int32)
     rows = RowTables(weights.reshape(-1, 4))
     row_data, listed = rows.to_bytes(), weights.tolist()
-    urn, ids = Urn(weights), np.arange(2**19)
+    urn, ids, graph = Urn(weights), np.arange(2**19), RowTables(np.ones((4, 4)))
 
     def within(headroom, call):
         used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
@@ -316,7 +316,7 @@ STRICT_MALLOC = {
         "urn.sample(2**18, replace=False, exclude=ids)",
         "aliastable.sample(weights, 2**17, replace=False, log=True)",
         "aliastable.sample(weights.reshape(2, -1), 2**16, replace=False)",
-        "rows.walks(ids[: 2**16], 8, q=2)",
+        "graph.walks(ids[: 2**16] % 4, 8, q=2)",
     ],
 )
 def test_a_failed_allocation_is_a_memory_error(run_python, call):

@@ -1,5 +1,6 @@
 """The bridge, through the separately built extension in examples/service."""
 
+import contextlib
 import ctypes
 import gc
 import subprocess
@@ -10,13 +11,13 @@ from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
 
 import pytest
-from aliastable import RowTables, Stream, Vose
-from loot_service import Service, drops
+from aliastable import RowTables, Stream, Urn, Vose
+from loot_service import Service, adverts_for, deal, drops, stroll
 from reference import zipf
 
 
-def ask(connection):
-    connection.request("GET", "/loot")
+def ask(connection, path="/loot"):
+    connection.request("GET", path)
     response = connection.getresponse()
     assert response.status == 200
     return response.read().decode()
@@ -118,3 +119,74 @@ def test_another_version_of_the_bridge_is_named():
 
     with pytest.raises(ImportError, match=r"version mismatch.* 99"):
         drops(FromTheFuture(), Stream(1), 1)
+
+
+def test_an_outcome_set_to_zero_is_never_served_afterwards():
+    urn, retired = Urn([1] * 301), 0
+    service, answered = Service(Vose([1]), ["coin"], Stream(1), urn), threading.Semaphore(0)
+
+    def client():
+        connection, answers = HTTPConnection("127.0.0.1", service.port), set()
+        for _ in range(200_000):
+            before, answer = retired, int(ask(connection, "/advert"))
+            assert answer >= before
+            answers.add(answer)
+            answered.release()
+            if before == 300:
+                break
+        return answers
+
+    with ThreadPoolExecutor(3) as pool:
+        clients = [pool.submit(client) for _ in range(3)]
+        for outcome in range(300):
+            urn[outcome] = 0
+            retired = outcome + 1
+            while answered.acquire(blocking=False):
+                pass
+            assert all(answered.acquire(timeout=30) for _ in range(3))
+    assert len(set().union(*(client.result() for client in clients))) > 100
+
+
+def test_rust_reads_writes_and_draws_on_pythons_own_urn():
+    urn, stream = Urn(zipf(300), labels=range(1, 301)), Stream(1)
+    users = Stream(1).child("adverts", range(200))
+    assert adverts_for(urn, stream, range(200)) == urn.sample(rng=users).tolist()
+    hand = urn.sample(290, replace=False, rng=1).tolist()
+    assert deal(urn, stream, 290) == list(zip(hand, zipf(300)[hand], strict=True))
+    assert not urn.weights[hand].any()
+    with pytest.raises(ValueError, match="11 wanted, but 10 left"):
+        deal(urn, stream, 11)
+    with pytest.raises(ValueError, match="ends"):
+        deal(urn, Stream(1, position=2**63 - 1), 2)
+    assert stream.position == 290
+
+
+def test_a_handle_holds_the_indices_still():
+    urn = Urn({"a": 0})
+    service = Service(Vose([1]), ["coin"], Stream(1), urn)
+    with pytest.raises(RuntimeError, match="holds this urn"):
+        del urn["a"]
+    urn.extend({"b": 1})
+    assert ask(HTTPConnection("127.0.0.1", service.port), "/advert") == "1"
+    del service
+    del urn["a"]
+
+
+def test_built_loaded_and_mapped_tables_cross_over(cls, tmp_path):
+    table, graph = cls(zipf(300)), RowTables(zipf(900).reshape(30, 30))
+    table.save(tmp_path / "table"), graph.save(tmp_path / "graph")
+    for mmap in (False, True):
+        opened = (
+            cls.load(tmp_path / "table", mmap=mmap),
+            RowTables.load(tmp_path / "graph", mmap=mmap),
+        )
+        assert drops(opened[0], Stream(1), 500) == table.sample(500, rng=1).tolist()
+        assert stroll(opened[1], Stream(1), 3, 500) == graph.walks(3, 500, rng=1).tolist()
+    with pytest.raises(IndexError, match="row 30 is out of range"):
+        stroll(graph, Stream(1), 30, 5)
+    for path in tmp_path.iterdir():
+        with open(path, "r+b") as file:
+            file.write(b"\xfe" * path.stat().st_size)
+    assert max(drops(opened[0], Stream(1), 500)) < 300
+    with contextlib.suppress(ValueError):
+        assert max(stroll(opened[1], Stream(1), 3, 500)) < 30

@@ -28,6 +28,7 @@ def large():
         urn=Urn(weights, labels=weights),
         plain_urn=Urn(weights),
         rows=RowTables(weights.reshape(-1, 10)),
+        graph=RowTables(weights[:100].reshape(10, 10)),
     )
 
 
@@ -38,7 +39,7 @@ LONG_WORK = {
     "log build": lambda x: Vose(x.weights, log=True),
     "row build": lambda x: RowTables(x.weights.reshape(-1, 10)),
     "row sample": lambda x: x.rows.sample(0, 500_000, threads=1),
-    "walk": lambda x: x.rows.walks(0, 100_000, q=2, threads=1),
+    "walk": lambda x: x.graph.walks(0, 100_000, q=2, threads=1),
     "urn build": lambda x: Urn(x.weights),
     "urn choice": lambda x: x.urn.choice(100_000, threads=1),
     "distinct": lambda x: x.urn.sample(100_000, replace=False, threads=1),

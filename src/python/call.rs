@@ -66,10 +66,6 @@ impl<'a, 'py> Call<'a, 'py> {
         Self { labels, ..self }
     }
 
-    pub fn gives_labels(&self) -> bool {
-        self.labels.is_some()
-    }
-
     /// The same call for a sampler that brings its own bits, and needs them in order.
     pub fn without_positions(&self) -> Self {
         Self {

@@ -11,6 +11,8 @@ mod call;
 
 mod classes;
 
+mod numba;
+
 use pyo3::prelude::*;
 
 #[pymodule(gil_used = false)]
@@ -24,6 +26,7 @@ mod _core {
         classes::kinds::{AliasTable, CondensedTable, PyTable, RobinHood, SquareHistogram, Vose},
         classes::{one_shot::sample, rows::PyRowTables, urn::PyUrn},
         convert::{readers::connect, weights::check_count, weights::first_fault},
+        numba::{raise_failure, symbols},
         process::exit::turn_off,
         sources::{bit_source::PyBitSource, rng::reserve, stream::PyStream, streams::PyStreams},
     };

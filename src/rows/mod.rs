@@ -12,7 +12,7 @@ pub use matrix::{compressed, dense};
 #[cfg(feature = "python")]
 pub use neighbours::Neighbours;
 pub use walks::Node2Vec;
-#[cfg(feature = "python")]
+#[cfg(feature = "bridge")]
 pub use walks::Walks;
 
 use crate::build;

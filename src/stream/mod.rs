@@ -16,6 +16,8 @@ use std::fmt;
 
 #[cfg(any(test, feature = "bridge"))]
 pub use bits::Bits;
+#[cfg(feature = "bridge")]
+pub use bits::Stretches;
 pub use domain::Field;
 pub use key::{Block, Key};
 pub use name::Name;
@@ -160,5 +162,52 @@ pub fn fields_of<R: rand::Rng + ?Sized>(rng: &mut R) -> impl FnMut(Field) -> u64
         Field::Word => rng.next_u32().into(),
         Field::Tail => rng.next_u64(),
         Field::FirstByte | Field::SecondByte => (rng.next_u32() >> 24).into(),
+    }
+}
+
+/// The further blocks of one draw from any `rand` generator.
+#[inline(always)]
+pub fn blocks_of<R: rand::Rng + ?Sized>(rng: &mut R) -> impl FnMut(u64) -> u128 {
+    |_| u128::from(rng.next_u64()) << 64 | u128::from(rng.next_u64())
+}
+
+/// A stream's next position, which is taken only once a draw asks for its bits. So a draw that is
+/// refused leaves the stream as it was.
+pub struct NextPosition<'a, S> {
+    stream: Option<&'a mut S>,
+    at: Option<Result<Cursor<'a>>>,
+}
+
+impl<'a, S: Claim> NextPosition<'a, S> {
+    #[inline(always)]
+    pub fn of(stream: &'a mut S) -> Self {
+        Self { stream: Some(stream), at: None }
+    }
+
+    /// A further block. It is 0 if the stream has no position to give, and the draw is then void.
+    #[inline(always)]
+    pub fn further(&mut self, number: u64) -> u128 {
+        self.take().map_or(0, |at| at.key.further(at.position, number))
+    }
+
+    /// The same for a field.
+    #[cfg(feature = "python")]
+    #[inline(always)]
+    pub fn read(&mut self, field: Field) -> u64 {
+        self.take().map_or(0, |at| at.key.read(field, at.position))
+    }
+
+    /// The stream's error, if it had one.
+    #[inline(always)]
+    pub fn verdict(self) -> Result<()> {
+        self.at.transpose().map(drop)
+    }
+
+    #[inline(always)]
+    fn take(&mut self) -> Option<&Cursor<'a>> {
+        if let Some(stream) = self.stream.take() {
+            self.at = Some(stream.claim(1, 1));
+        }
+        self.at.as_ref()?.as_ref().ok()
     }
 }

@@ -1,11 +1,13 @@
-//! A loot service: Rust threads answer `GET /loot` from a table that Python swaps under load.
+//! A loot service: Rust threads answer `GET /loot` from a table that Python swaps under load, and
+//! `GET /advert` from an urn that Python reweights.
 
 use std::sync::Arc;
 use std::time::Instant;
 
-use aliastable::bridge::{SharedStream, SharedTable};
+use aliastable::Node2Vec;
+use aliastable::bridge::{SharedRows, SharedStream, SharedTable, SharedUrn};
 use arc_swap::ArcSwap;
-use axum::{Router, routing::get};
+use axum::{Router, http::StatusCode, routing::get};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use tokio::{net::TcpListener, runtime::Runtime};
@@ -37,9 +39,25 @@ struct Service {
 #[pymethods]
 impl Service {
     #[new]
-    fn new(table: SharedTable, names: Vec<String>, stream: SharedStream) -> PyResult<Self> {
+    #[pyo3(signature = (table, names, stream, adverts = None))]
+    fn new(
+        table: SharedTable,
+        names: Vec<String>,
+        stream: SharedStream,
+        adverts: Option<SharedUrn>,
+    ) -> PyResult<Self> {
         let loot = Arc::new(ArcSwap::new(Loot::new(table, names)?));
         let live = loot.clone();
+        let mut routes = Router::new();
+        if let Some(adverts) = adverts {
+            let mut stream = stream.clone();
+            // The urn is Python's own, so a write there holds for the very next request.
+            let answer = move || async move {
+                let advert = adverts.draw(&mut stream).map_err(|_| StatusCode::NO_CONTENT);
+                advert.map(|index| index.to_string())
+            };
+            routes = routes.route("/advert", get(answer));
+        }
         // Each request gets a clone of this closure, and so a handle of its own to the one stream.
         let answer = move || async move {
             let (loot, mut stream) = (live.load(), stream);
@@ -49,8 +67,7 @@ impl Service {
         let workers = Runtime::new()?;
         let listener = workers.block_on(TcpListener::bind("127.0.0.1:0"))?;
         let port = listener.local_addr()?.port();
-        workers
-            .spawn(axum::serve(listener, Router::new().route("/loot", get(answer))).into_future());
+        workers.spawn(axum::serve(listener, routes.route("/loot", get(answer))).into_future());
         Ok(Self { loot, port, _workers: workers })
     }
 
@@ -74,6 +91,37 @@ fn drops(
     Ok(draws)
 }
 
+/// Takes `count` different outcomes out of an urn, and gives each with the weight that it had.
+#[pyfunction]
+fn deal(urn: SharedUrn, mut stream: SharedStream, count: usize) -> PyResult<Vec<(usize, f64)>> {
+    let mut hand = vec![0; count];
+    urn.fill_distinct(&mut stream, &mut hand)?;
+    let dealt = hand.iter().map(|&index| Ok((index, urn.weight(index)?))).collect();
+    urn.set_many(&hand, &vec![0; count])?;
+    dealt
+}
+
+/// Each user's advert, which does not depend on who else is asked for.
+#[pyfunction]
+fn adverts_for(urn: SharedUrn, stream: SharedStream, users: Vec<u64>) -> PyResult<Vec<u32>> {
+    let mut adverts = vec![0; users.len()];
+    urn.fill(&mut stream.child("adverts").children(users)?, &mut adverts)?;
+    Ok(adverts)
+}
+
+/// A walk of `length` nodes on a graph.
+#[pyfunction]
+fn stroll(
+    graph: SharedRows,
+    mut stream: SharedStream,
+    start: u32,
+    length: usize,
+) -> PyResult<Vec<i64>> {
+    let mut walk = vec![0; length];
+    graph.fill_walks(&mut stream, &[start], Node2Vec::default(), &mut walk)?;
+    Ok(walk)
+}
+
 /// The seconds that a bulk call into a reused buffer takes, for the benchmark of the bridge.
 #[pyfunction]
 fn time_fill(table: SharedTable, mut stream: SharedStream, count: u32) -> PyResult<f64> {
@@ -86,5 +134,5 @@ fn time_fill(table: SharedTable, mut stream: SharedStream, count: u32) -> PyResu
 #[pymodule]
 mod loot_service {
     #[pymodule_export]
-    use super::{Service, drops, time_fill};
+    use super::{Service, adverts_for, deal, drops, stroll, time_fill};
 }

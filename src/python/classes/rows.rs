@@ -4,9 +4,10 @@ use numpy::PyUntypedArray;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyBytes, PyInt};
+use pyo3::types::{PyBool, PyBytes, PyCapsule, PyInt};
 
 use super::shortcut::shortcut;
+use crate::bridge;
 use crate::entries::Matrix;
 use crate::python::call::Call;
 use crate::python::convert::{
@@ -216,6 +217,10 @@ impl PyRowTables {
     #[staticmethod]
     fn _map_again(file: &Bound<PyAny>, receipt: &[u8]) -> PyResult<Self> {
         saved::map_again(file, receipt).map(Self::opened)
+    }
+
+    fn _capsule<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
+        bridge::export(py, bridge::SharedRows::from(self.tables.clone()))
     }
 
     fn __len__(&self) -> usize {

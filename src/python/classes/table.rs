@@ -211,7 +211,7 @@ impl PyTable {
     }
 
     fn _capsule<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
-        bridge::export::table(py, &self.table)
+        bridge::export(py, bridge::SharedTable::from(self.table.clone()))
     }
 }
 

@@ -8,5 +8,5 @@ pub mod streams;
 
 pub use bit_source::PyBitSource;
 pub use rng::{with_positions, with_thread_stream};
-pub use stream::PyStream;
+pub use stream::{HeldStream, Home, PyStream};
 pub use streams::PyStreams;

@@ -1,5 +1,6 @@
 //! `Stream`.
 
+use std::ops::Deref;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
@@ -7,10 +8,10 @@ use pyo3::types::{PyCapsule, PyList, PyTuple};
 
 use super::custody::{ANYONE, Custody, LOADER};
 use super::streams::{Family, descend};
-use crate::bridge;
+use crate::bridge::{self, SharedPosition};
 use crate::python::convert::{Argument, at_least, pickle, seed_key};
 use crate::python::process::exit;
-use crate::stream::{Cursor, Key, Position, Sequence};
+use crate::stream::{Claim, Cursor, Key, Position, Sequence};
 
 /// A seeded source of draws that many tables and threads can share.
 ///
@@ -19,9 +20,29 @@ use crate::stream::{Cursor, Key, Position, Sequence};
 /// stream repeats its draws, so a process that inherits one by `fork`, or is the second worker to
 /// be handed it at one position, cannot draw from it until it has set `position`.
 #[pyclass(name = "Stream", module = "aliastable", frozen)]
-pub struct PyStream(pub Arc<HeldStream>);
+pub struct PyStream(pub Home);
 
-/// A stream and who may draw from it. Compiled code holds it without the Python object.
+/// Where a stream lives. Compiled code makes children with no object, and may still hold one that
+/// it has returned.
+#[expect(clippy::large_enum_variant, reason = "Python's allocation can fail, and a box's cannot")]
+pub enum Home {
+    Object(HeldStream),
+    Compiled(Arc<HeldStream>),
+}
+
+impl Deref for Home {
+    type Target = HeldStream;
+
+    #[inline(always)]
+    fn deref(&self) -> &HeldStream {
+        match self {
+            Self::Object(stream) => stream,
+            Self::Compiled(stream) => stream,
+        }
+    }
+}
+
+/// A stream and who may draw from it.
 #[derive(Clone)]
 pub struct HeldStream {
     pub sequence: Sequence,
@@ -30,13 +51,8 @@ pub struct HeldStream {
 
 impl HeldStream {
     #[inline]
-    pub fn new(sequence: Sequence) -> Arc<Self> {
-        Self::held_by(LOADER, sequence)
-    }
-
-    #[inline]
-    fn held_by(holder: &str, sequence: Sequence) -> Arc<Self> {
-        Arc::new(Self { sequence, custody: Custody::of(holder) })
+    pub fn new(sequence: Sequence) -> Self {
+        Self { sequence, custody: Custody::of(LOADER) }
     }
 
     /// Uses up `count` positions, which no other thread gets.
@@ -46,11 +62,23 @@ impl HeldStream {
     }
 }
 
+impl Claim for &HeldStream {
+    #[inline(always)]
+    fn claim(&mut self, count: usize, _: usize) -> crate::Result<Cursor<'_>> {
+        self.reserve(count)
+    }
+}
+
 impl PyStream {
+    #[inline]
+    pub fn held_by(holder: &str, sequence: Sequence) -> Self {
+        Self(Home::Object(HeldStream { sequence, custody: Custody::of(holder) }))
+    }
+
     pub fn at(key: Key, position: u64) -> crate::Result<Self> {
         let mut sequence = Sequence::new(key);
         sequence.position = Position::at(position)?;
-        Ok(Self(HeldStream::new(sequence)))
+        Ok(Self::held_by(LOADER, sequence))
     }
 
     fn reduce<'py>(&self, py: Python<'py>, is_for_worker: bool) -> PyResult<Bound<'py, PyAny>> {
@@ -70,7 +98,7 @@ impl PyStream {
         exit::guard();
         if let Some(state) = pickle::state(seed) {
             let (state, holder): (_, String) = state.extract()?;
-            return Ok(Self(HeldStream::held_by(&holder, Sequence::restore(state)?)));
+            return Ok(Self::held_by(&holder, Sequence::restore(state)?));
         }
         let position = position.map_or(Ok(0), |position| at_least(0, "position", position))?;
         Ok(Self::at(seed_key("seed", " or a SeedSequence", seed)?, position)?)
@@ -103,7 +131,7 @@ impl PyStream {
         let children = PyList::new(py, [py.None()])?.mul(count)?;
         for (place, sequence) in self.0.sequence.spawn(count).enumerate() {
             py.check_signals()?;
-            children.set_item(place, Self(HeldStream::held_by(ANYONE, sequence)))?;
+            children.set_item(place, Self::held_by(ANYONE, sequence))?;
         }
         Ok(children)
     }
@@ -114,7 +142,7 @@ impl PyStream {
 
     fn __copy__(&self) -> Self {
         exit::guard();
-        Self(Arc::new((*self.0).clone()))
+        Self(Home::Object(self.0.clone()))
     }
 
     fn __deepcopy__(&self, _memo: &Bound<PyAny>) -> Self {
@@ -135,11 +163,12 @@ impl PyStream {
     #[pyo3(signature = (*state))]
     fn _restore(state: &Bound<PyTuple>) -> PyResult<Self> {
         exit::guard();
-        Ok(Self(HeldStream::new(Sequence::restore(state.extract()?)?)))
+        Ok(Self::held_by(LOADER, Sequence::restore(state.extract()?)?))
     }
 
-    fn _capsule<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
-        let (key, stream) = (self.0.sequence.key.bytes(), self.0.clone());
-        bridge::export::stream(py, key, move |count| Ok(stream.reserve(count as usize)?.position))
+    fn _capsule(slf: Py<Self>, py: Python) -> PyResult<Bound<PyCapsule>> {
+        let key = slf.get().0.sequence.key.bytes();
+        let reserve = move |count| Ok(slf.get().0.reserve(count as usize)?.position);
+        bridge::export(py, SharedPosition::new(key, reserve))
     }
 }

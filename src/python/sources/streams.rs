@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};
 
 use super::custody::{Custody, LOADER};
-use super::stream::{HeldStream, PyStream};
+use super::stream::PyStream;
 use crate::memory::collect;
 use crate::python::convert::names::{Names, OneName, keys_for, with_name};
 use crate::python::convert::{pickle, readers};
@@ -142,7 +142,7 @@ pub fn descend<'py>(
     }
     match family {
         Family::One(key) => {
-            PyStream(HeldStream::new(Sequence::new(Key::new(key)))).into_bound_py_any(py)
+            PyStream::held_by(LOADER, Sequence::new(Key::new(key))).into_bound_py_any(py)
         }
         Family::Many(keys, indexes) => {
             let (streams, custody) = (Streams::new(keys.into_owned()), Custody::of(LOADER));

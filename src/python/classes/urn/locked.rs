@@ -10,8 +10,9 @@ use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
 
+use crate::bridge::Lend;
 use crate::python::process::lock::{Lock, NAP};
-use crate::{Integer, Result, Urn, Weight};
+use crate::{Result, Urn};
 
 pub struct Contents {
     /// Nobody makes a `Weak` of it.
@@ -109,33 +110,25 @@ impl LockedUrn {
 #[derive(Clone)]
 pub struct UrnHandle(pub(super) Arc<LockedUrn>);
 
-#[allow(dead_code)]
 impl UrnHandle {
-    #[inline]
     pub fn has_labels(&self) -> bool {
         self.0.has_labels
     }
+}
 
-    /// A short look or one draw, under the lock. `look` must use neither Python nor another handle.
+/// What runs under the lock must use neither Python nor another handle.
+impl Lend for UrnHandle {
     #[inline]
-    pub fn read<T>(&self, look: impl FnOnce(&Urn) -> T) -> T {
+    fn read<T>(&self, look: impl FnOnce(&Urn) -> T) -> T {
         look(&self.0.contents.lock().urn)
     }
 
-    /// The present state, for long draws. Writes wait for it a while, and then go to a copy. Ask
-    /// for `min_weight` in [`read`](Self::read) instead, where no fork can meet its first use.
-    pub fn snapshot(&self) -> Arc<Urn> {
+    fn snapshot(&self) -> Arc<Urn> {
         self.0.contents.lock().urn.clone()
     }
 
-    /// As [`Urn::set`].
     #[inline]
-    pub fn set(&self, outcome: usize, weight: f64) -> Result<()> {
-        self.0.contents.lock().after_readers()?.set(outcome, weight)
-    }
-
-    /// As [`Urn::set_many`].
-    pub fn write(&self, outcomes: &[impl Integer], weights: &[impl Weight]) -> Result<()> {
-        self.0.contents.lock().after_readers()?.set_many(outcomes, weights)
+    fn write(&self, change: impl FnOnce(&mut Urn) -> Result<()>) -> Result<()> {
+        change(self.0.contents.lock().after_readers()?)
     }
 }

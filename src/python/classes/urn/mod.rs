@@ -11,6 +11,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use numpy::prelude::*;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
 use pyo3::types::{PyBytes, PyInt, PyTuple};
 use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
 
@@ -19,6 +20,7 @@ pub use self::locked::UrnHandle;
 use self::locked::{Contents, LockedUrn};
 use self::roster::Roster;
 use super::shortcut::shortcut;
+use crate::bridge::{self, Lend};
 use crate::memory::collect;
 use crate::python::call::Call;
 use crate::python::convert::numbers::integer;
@@ -260,6 +262,10 @@ impl PyUrn {
         Ok(urn)
     }
 
+    fn _capsule<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
+        bridge::export(py, self.handle().lend())
+    }
+
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
         lock(&self.roster).as_ref().map_or(Ok(()), |roster| roster.traverse(&visit))
     }
@@ -274,7 +280,6 @@ impl PyUrn {
 
 impl PyUrn {
     /// The very weights of this urn, for compiled code.
-    #[allow(dead_code)]
     pub fn handle(&self) -> UrnHandle {
         UrnHandle(self.weights.clone())
     }
