@@ -124,6 +124,15 @@ def test_a_hub_that_three_entries_nearly_fill():
         assert len(draws) == min(k, 500_000) and np.diff(draws).min() > 0 and weights[draws].all()
 
 
+def test_long_whole_rows_among_short_ones():
+    lengths, rows = [3, 4096, 4097, 0, 9000], [0, 4, 3, 3, 1, 0, 2, 2, 3]
+    indptr = np.cumsum([0, *lengths])
+    indices = np.arange(indptr[-1]) * 3
+    graph = RowTables(np.ones(indptr[-1]), indptr=indptr, indices=indices)
+    expected = [indices[indptr[row] : indptr[row + 1]].tolist() for row in rows]
+    assert lists(graph.sample_distinct(rows, 9000)) == expected
+
+
 def test_short_rows_are_given_whole():
     for k in (3, 4, 2**63 - 1):
         assert lists(SMALL.sample_distinct([2, 1, 0, 1], k)) == [[0], [], [1, 2, 3], []]

@@ -23,8 +23,9 @@ use crate::memory::zeroed;
 use crate::output::Output;
 use crate::stream::{Block, Cursor};
 
-/// The rows whose first tries get their random bits together.
+/// The most rows that are drawn from together, and the most draws that several may give.
 const TOGETHER: usize = 64;
+const MOST_DRAWS: usize = 1 << 12;
 
 /// How many rows ahead of its turn a row's first cells are fetched.
 const LEAD: usize = 6;
@@ -101,29 +102,40 @@ impl Request {
     }
 }
 
-/// Fills `out` with distinct draws from each of `ids`, which go from one of `offsets` to the next.
+/// Fills `out` with distinct draws from each of the rows that `id` names by number. Each row's go
+/// from one of `offsets` to the next.
 pub fn choose(
     rows: &Rows,
-    mut ids: impl Iterator<Item = i64>,
+    id: impl Fn(usize) -> i64,
     offsets: &[i64],
     at: Cursor,
     mut out: Output,
 ) -> Result<()> {
     let mut chooser = Chooser { rows, at, taken: Vec::new(), chosen: Vec::new() };
-    let (mut requests, mut blocks, mut entries) = (Vec::new(), Vec::new(), Vec::new());
-    for done in (0..offsets.len() - 1).step_by(TOGETHER) {
-        let offsets = &offsets[done..offsets.len().min(done + TOGETHER + 1)];
-        let len = (offsets[offsets.len() - 1] - offsets[0]) as usize;
+    let (mut requests, mut blocks, mut entries, mut next) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    while next < offsets.len() - 1 {
+        let (done, offsets) = (next, &offsets[next..offsets.len().min(next + TOGETHER + 1)]);
+        let count =
+            offsets[1..].partition_point(|&end| end - offsets[0] <= MOST_DRAWS as i64).max(1);
+        let (offsets, len) = (&offsets[..=count], (offsets[count] - offsets[0]) as usize);
+        let draws;
+        (draws, out) = out.split_at(len);
+        next += count;
+        if len > MOST_DRAWS
+            && let Some((first, _)) = rows.row(id(done)).filter(|(_, grid)| grid.len() == len)
+        {
+            copy_long_row(rows, first, draws)?;
+            continue;
+        }
         if entries.len() < len + FEW {
             entries = zeroed::<i64>(len + len / 4 + FEW)?;
         }
-        let draws;
-        (draws, out) = out.split_at(len);
         vectorised!(_ => {
             requests.clear();
-            for ((span, id), position) in offsets.windows(2).zip(&mut ids).zip(at.skip(done).position..) {
+            for (number, span) in (done..).zip(offsets.windows(2)) {
+                let position = at.skip(number).position;
                 let (place, wanted) = ((span[0] - offsets[0]) as usize, (span[1] - span[0]) as usize);
-                match rows.row(id) {
+                match rows.row(id(number)) {
                     _ if wanted == 0 => {}
                     Some((first, grid)) if wanted < grid.len() => {
                         requests.push(Request { first, grid, wanted, position, place });
@@ -143,6 +155,17 @@ pub fn choose(
         })?;
     }
     Ok(())
+}
+
+fn copy_long_row(rows: &Rows, first: usize, out: Output) -> Result<()> {
+    let mut draws = zeroed(MOST_DRAWS)?;
+    out.pieces(MOST_DRAWS).try_for_each(|(done, out)| {
+        for (draw, entry) in draws[..out.len()].iter_mut().zip(first + done..) {
+            *draw = rows.outcome(entry);
+        }
+        out.store(&draws);
+        interrupt::check()
+    })
 }
 
 /// It writes past the row's end, since a loop of a fixed length spares a mispredicted branch.
@@ -220,10 +243,10 @@ impl Chooser<'_> {
         let (most, mut later_blocks) = (most_tries(grid.len(), wanted), [[0; 16]; BLOCKS]);
         let (mut blocks, mut tries, mut count) = (first_blocks, 0, 0);
         loop {
+            let at = &self.at;
             let (taken, chosen) = (&mut self.taken[..], &mut self.chosen[..wanted]);
             for word in words(blocks).take((most - tries) as usize) {
-                let (key, number) = (self.at.key, 2 * tries + 1);
-                let tail = move || key.further(position, number) as u64;
+                let tail = move || tail_of(at, position, tries);
                 let entry =
                     entry_for(&self.rows.entries, first, grid, word, tail).ok_or(CHANGED)?;
                 let (column, bit) = (entry - first, 1 << ((entry - first) % 64));
@@ -244,7 +267,8 @@ impl Chooser<'_> {
             let more = &mut later_blocks[..((most - tries).div_ceil(4) as usize).min(BLOCKS)];
             self.at.key.fill_further(word_blocks(request, tries), more);
             if grid.len() > 1 << 8 {
-                self.fetch(request, more, 2 * (wanted - count));
+                // The longer a row has taken, the likelier it is to need them all.
+                self.fetch(request, more, 2 * (wanted - count) + tries as usize / 4);
             }
             blocks = more;
         }
@@ -311,6 +335,11 @@ impl Chooser<'_> {
 fn word_blocks(request: &Request, tries: u64) -> impl Iterator<Item = (u64, u64)> + use<> {
     let position = request.position;
     (tries / 4..).map(move |number| (position, 2 * number))
+}
+
+#[cold]
+fn tail_of(at: &Cursor, position: u64, number: u64) -> u64 {
+    at.key.further(position, 2 * number + 1) as u64
 }
 
 #[inline(always)]

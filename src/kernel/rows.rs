@@ -114,11 +114,16 @@ pub fn entry_for(
 ) -> Option<usize> {
     let column = grid.column_of_word(word);
     let cell = Some(entries.cell(first + column as usize)).filter(|&cell| cell != DEAD)?;
-    let draw = screen_one(grid, word, column, grid.hot(cell)).unwrap_or_else(|| {
-        let ticket = grid.ticket(word, tail());
-        grid.owner(ticket, entries.cell(first + grid.column_of_ticket(ticket)))
-    });
+    let draw = match screen_one(grid, word, column, grid.hot(cell)) {
+        Some(draw) => draw,
+        None => settle(entries, first, grid, grid.ticket(word, tail())),
+    };
     Some(first + draw as usize)
+}
+
+#[cold]
+fn settle(entries: &Entries, first: usize, grid: Grid, ticket: u64) -> u32 {
+    grid.owner(ticket, entries.cell(first + grid.column_of_ticket(ticket)))
 }
 
 /// The result for a row id that gives no draw.

@@ -107,8 +107,8 @@ impl<R: Integer> Sampler for Neighbours<'_, R> {
     fn fill_at(&self, at: Cursor, out: Output) -> Result<()> {
         let offsets = &self.indptr[at.done..];
         let count = offsets.partition_point(|&offset| offset < offsets[0] + out.len() as i64);
-        let ids = self.ids[at.done..].iter().map(|id| id.saturate());
-        neighbours::choose(&self.graph.rows, ids, &offsets[..=count], at, out)
+        let id = |number: usize| self.ids[at.done + number].saturate();
+        neighbours::choose(&self.graph.rows, id, &offsets[..=count], at, out)
     }
 
     fn offsets(&self) -> Option<&[i64]> {
