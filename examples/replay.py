@@ -3,16 +3,17 @@
 import numpy as np
 from aliastable import Stream, Urn
 
-CAPACITY, STORED, BATCH, STEPS = 100_000, 5000, 256, 2000
+STORED, BATCH, STEPS = 5000, 256, 2000
 
 rewards = np.random.default_rng(0).exponential(size=STORED)
-replay, stream = Urn(np.zeros(CAPACITY)), Stream(42)  # a zero is an empty place
-replay[:STORED] = 1.0
+replay, stream = Urn([]), Stream(42)
+for episode in np.split(rewards, 50):
+    replay.extend(np.ones(len(episode)))
 
 plain, corrected = np.zeros(STEPS), np.zeros(STEPS)
 for step in range(STEPS):
     batch = replay.sample(BATCH, rng=stream)
-    importance = replay.total / (STORED * replay[batch])
+    importance = replay.total / (len(replay) * replay[batch])
     plain[step] = rewards[batch].mean()
     corrected[step] = (importance * rewards[batch]).mean()
 

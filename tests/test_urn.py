@@ -4,6 +4,7 @@ import copy
 import datetime
 import math
 import pickle
+import signal
 from bisect import bisect_right
 from collections import Counter
 from fractions import Fraction
@@ -329,6 +330,41 @@ def test_entries_of_a_matrix_that_cancel_exclude_nothing():
     seen = sparse.coo_array(([1, -1, 1], ([0, 0, 0], [0, 0, 1])), (1, 2))
     assert seen.toarray().tolist() == [[0, 1]]
     assert Urn([1, 1]).sample(1, exclude=seen).tolist() == [0]
+
+
+@pytest.mark.parametrize("values", [[0, 1], [False, True], [-1, 0, 1]])
+def test_a_long_matrix_excludes_what_its_dense_form_holds(values):
+    """Its entries repeat, and are read in several blocks."""
+    rng, rows = np.random.default_rng(0), 200_000
+    indptr = np.r_[0, rng.integers(12, size=rows).cumsum()]
+    entries = rng.choice(values, indptr[-1]), rng.integers(4, size=indptr[-1])
+    seen, urn = sparse.csr_array((*entries, indptr), (rows, 5)), Urn(np.ones(5))
+    draws = urn.sample((rows, 3), exclude=seen, rng=1)
+    assert (seen.dtype, seen.nnz > 2**20) == (entries[0].dtype, True)
+    assert np.array_equal(
+        draws, urn.sample((rows, 3), exclude=sparse.csr_array(seen.toarray()), rng=1)
+    )
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
+def test_a_signal_ends_the_sorting_of_exclusions(run_python):
+    """No Python code runs between the call's start and the keeping of its result."""
+    code = """
+        import operator, signal
+        from functools import partial
+        import numpy as np
+        from aliastable import Stream, Urn
+
+        exclude, stream = np.random.default_rng(0).integers(2**20, size=2**25), Stream(1)
+        call, results = partial(Urn(np.ones(2**22)).sample, exclude=exclude, rng=stream), []
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.02)
+        try:
+            results.extend(map(operator.call, [call]))
+        except KeyboardInterrupt:
+            print(results, stream.position)
+    """
+    assert run_python(code) == "[] 0"
 
 
 @pytest.mark.parametrize(

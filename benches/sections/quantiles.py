@@ -47,7 +47,8 @@ def numba_resampling(weights: Floats, offset: float) -> Ints:
 
 
 def urn_resampling(weights: Floats, offset: float) -> Ints:
-    return Urn(weights).quantile((np.arange(len(weights)) + offset) / len(weights))
+    count = len(weights)
+    return Urn(weights).quantile((np.arange(count, dtype=float) + offset) / count)
 
 
 def resampling(count: int) -> Times:

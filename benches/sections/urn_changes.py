@@ -69,8 +69,8 @@ def min_weight_after_a_copy() -> Results:
 
 def crowded_exclusions() -> Results:
     """The exclusions hold nearly all the weight, so each row has to take them out of the tree."""
-    size, rows, times = 2**22, 8, {}
-    for parts in (724, 520, 500, 362, 256, 196, 188, 128):
+    size, rows, calls = 2**22, 8, {}
+    for parts in (520, 500, 362, 256, 181, 128, 90, 66, 62):
         weights, heavy = np.ones(size), np.sort(RNG.choice(size, size // parts, replace=False))
         weights[heavy] = 1e6
         entries = np.ones(rows * len(heavy), bool), np.tile(heavy, rows)
@@ -79,7 +79,8 @@ def crowded_exclusions() -> Results:
         draws = sample((rows, 500)).ravel()
         assert (weights[draws] == 1).all(), "an excluded outcome was drawn"
         check("exclusions", weights == 1, draws)
-        times[f"n / {parts}"] = race({"": partial(sample, (rows, 20))}, rows)[""]
+        calls[f"n / {parts}"] = partial(sample, (rows, 20))
+    times = race(calls, rows, rounds=5)
     work = "A row whose exclusions hold most of the weight, for n of 2^22"
     title, cells = "Exclusions for each row, by their number", figures(times.values(), "ns")
     yield Row(title, ["", *times], [work, *cells])

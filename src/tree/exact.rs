@@ -5,7 +5,6 @@
 //! room gives nothing, and the caller tries another. What is left is in exact proportion.
 
 use super::Tree;
-use crate::weights::line::Line;
 
 /// A number that is not negative, as `digits * 2^(power - 1074)`.
 #[inline]
@@ -38,7 +37,7 @@ fn multiply_high(a: u128, b: u128) -> u128 {
 /// The outcome for 128 random `bits`, if any, in a tree of this shape whose lines `line` gives.
 pub fn outcome<'a>(
     shape: &Tree,
-    line: impl Fn(usize) -> &'a Line,
+    line: impl Fn(usize) -> &'a [f64; 8],
     total: f64,
     bits: u128,
 ) -> Option<u32> {
@@ -50,7 +49,7 @@ pub fn outcome<'a>(
             rest.is_none()
         };
         number =
-            8 * number + line(shape.level(level).start + number).0.iter().position(holds_ticket)?;
+            8 * number + line(shape.level(level).start + number).iter().position(holds_ticket)?;
     }
     Some(number as u32)
 }
@@ -85,7 +84,7 @@ mod tests {
     }
 
     fn exactly(tree: &Tree, bits: u128) -> Option<u32> {
-        outcome(tree, |line| &tree.lines[line], tree.total, bits)
+        outcome(tree, |line| &tree.lines[line].0, tree.total, bits)
     }
 
     /// The first bits that give `outcome` or a later one, found by bisection on the draw itself.

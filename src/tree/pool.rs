@@ -6,8 +6,9 @@ use std::iter::once;
 use rustc_hash::FxHashMap;
 
 use super::{Tree, UNSURE, exact, uniform};
-use crate::cpu::vectorised;
+use crate::cpu::{prefetch, vectorised};
 use crate::error::Result;
+use crate::memory::collect;
 use crate::stream::Block;
 use crate::weights::line::Line;
 
@@ -17,17 +18,17 @@ pub const BATCH: usize = 256;
 /// In place of an outcome: the candidate's ticket fell in spare room.
 pub const NOTHING: u32 = UNSURE;
 
-/// Copying so many weights of a tree takes as long as one removal or draw by way of patches. A copy
-/// of a long tree gets new pages from the system, and misses the cache.
-fn patch_cost(len: usize) -> usize {
-    if len > 1 << 21 { 192 } else { 512 }
-}
+/// Copying so many weights takes as long as one removal by way of patches.
+const PATCH_COST: usize = 64;
+
+/// Lines by their numbers. As `Line`s, their alignment would double the map's size.
+type Patches = FxHashMap<usize, [f64; 8]>;
 
 /// What draws come from. Much removal copies the tree, and a little only patches some lines.
 pub struct Pool<'a> {
     tree: Cow<'a, Tree>,
     /// Lines that stand in for the tree's.
-    patches: Cow<'a, FxHashMap<usize, Line>>,
+    patches: Cow<'a, Patches>,
     total: f64,
 }
 
@@ -83,8 +84,9 @@ impl<'a> Pool<'a> {
         later: usize,
         spare: &mut Option<Tree>,
     ) -> Result<()> {
-        let is_much =
-            outcomes.len().saturating_add(later) >= self.tree.len / patch_cost(self.tree.len);
+        // A draw by way of patches takes as long as eight removals.
+        let work = later.saturating_mul(8).saturating_add(outcomes.len());
+        let is_much = work >= self.tree.len / PATCH_COST;
         if let (Cow::Borrowed(tree), [_, ..]) = (&self.tree, outcomes)
             && is_much
             && self.patches.is_empty()
@@ -102,19 +104,8 @@ impl<'a> Pool<'a> {
                 tree.write(outcomes, |_, _| 0.0);
                 self.total = tree.total;
             }
-            Cow::Borrowed(tree) => {
-                for &outcome in outcomes {
-                    let patches = self.patches.to_mut();
-                    patches.try_reserve(tree.height)?;
-                    self.total = (0..tree.height).fold(0.0, |sum, level| {
-                        let item = outcome as usize >> (3 * level);
-                        let number = tree.level(level).start + item / 8;
-                        let line = patches.entry(number).or_insert_with(|| tree.lines[number]);
-                        line.0[item % 8] = sum;
-                        line.sum()
-                    });
-                }
-            }
+            Cow::Borrowed(_) if outcomes.is_empty() => {}
+            Cow::Borrowed(tree) => self.total = patch(tree, self.patches.to_mut(), outcomes)?,
         }
         Ok(())
     }
@@ -140,7 +131,29 @@ impl<'a> Pool<'a> {
 
     #[cold]
     fn draw_exactly(&self, bits: u128) -> Option<u32> {
-        let line = |number| self.patches.get(&number).unwrap_or(&self.tree.lines[number]);
+        let line = |number| self.patches.get(&number).unwrap_or(&self.tree.lines[number].0);
         exact::outcome(&self.tree, line, self.total, bits)
     }
+}
+
+/// Sets the weights of one or more `outcomes` to zero, and returns the new total. It goes a level
+/// at a time, so that cache misses overlap and neighbours share the work on a line.
+fn patch(tree: &Tree, patches: &mut Patches, outcomes: &[u32]) -> Result<f64> {
+    let levels = 0..tree.height;
+    patches.try_reserve(levels.clone().map(|l| tree.level(l).len().min(outcomes.len())).sum())?;
+    // The items of this level that change, and their new values.
+    let mut changes = collect(outcomes.iter().map(|&outcome| (outcome as usize, 0.0)))?;
+    for first in levels.map(|level| tree.level(level).start) {
+        let (mut done, mut kept) = (0, 0);
+        while let Some(&(item, _)) = changes.get(done) {
+            prefetch(&tree.lines, first + changes.get(done + 16).map_or(0, |later| later.0 / 8));
+            let line = patches.entry(first + item / 8).or_insert(tree.lines[first + item / 8].0);
+            while let Some(&(next, value)) = changes.get(done).filter(|c| c.0 / 8 == item / 8) {
+                (line[next % 8], done) = (value, done + 1);
+            }
+            (changes[kept], kept) = ((item / 8, Line(*line).sum()), kept + 1);
+        }
+        changes.truncate(kept);
+    }
+    Ok(changes[0].1)
 }

@@ -136,7 +136,7 @@ impl Urn {
     }
 
     /// One draw from an urn whose total is positive, in a series that will use the next position.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn draw_at(&self, at: Cursor) -> usize {
         self.tree.foresee(|| at.key.further(at.position + 1, 0));
         self.tree.draw(|number| at.key.further(at.position, number)) as usize
@@ -257,5 +257,38 @@ impl fmt::Debug for Urn {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (len, total) = (self.len(), self.total());
         f.debug_struct("Urn").field("len", &len).field("total", &total).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+    use std::rc::Rc;
+
+    use super::*;
+    use crate::interrupt;
+
+    fn looks_for_an_interrupt<T>(work: impl FnOnce() -> Result<T>) -> usize {
+        let looks = Rc::new(Cell::new(0));
+        let counter = looks.clone();
+        let watch = move || {
+            counter.set(counter.get() + 1);
+            Ok(())
+        };
+        interrupt::watched(watch, work).unwrap();
+        looks.get()
+    }
+
+    #[test]
+    fn every_pass_over_exclusions_or_ties_looks_for_interrupts() {
+        let shuffled: Vec<u32> =
+            (0..1 << 21).map(|i: u32| i.wrapping_mul(7919) % (1 << 21)).collect();
+        let indptr: Vec<usize> = (0..=shuffled.len()).step_by(64).collect();
+        // Eight looks a pass: one to copy, one to drop repeats, and one or more to sort.
+        assert!(looks_for_an_interrupt(|| Exclusions::for_rows(&indptr, &shuffled)) >= 3 * 8);
+        assert!(looks_for_an_interrupt(|| Exclusions::new(&shuffled)) >= 5 * 8);
+
+        let (urn, mut out) = (Urn::new([0.1; 2]).unwrap(), [0u8; 4096]);
+        assert!(looks_for_an_interrupt(|| urn.fill_quantiles(&[0.5; 4096], &mut out)) >= 16);
     }
 }

@@ -1,7 +1,9 @@
 """An urn's keys, new weights and exclusions as people hold them, as indices, labels and floats."""
 
+import copy
 import reprlib
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,8 @@ Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 # Outcomes by index, as a mask for `marked`, or as a list of labels that Rust looks up.
 Named = Indices | Mask | list[Any]
+
+_ENTRIES = 2**19
 
 
 def subscript(key: Any, has_labels: bool) -> tuple[Named, tuple[int, ...] | None, Any]:
@@ -102,16 +106,35 @@ def _check_flat(exclude: NDArray[Any]) -> None:
 def _non_zero_columns(matrix: Any, count: int) -> tuple[Indices, Indices]:
     if matrix.ndim > 2 or matrix.shape[-1] != count:
         raise ValueError(f"exclude must have shape (m, {count}), not {tuple(matrix.shape)}")
+    if getattr(matrix, "format", None) in ("csr", "csc", "coo") and matrix.dtype == bool:
+        # Repeats do no harm here, and merging them would take a sort.
+        matrix = copy.copy(matrix)
+        matrix.data = matrix.data.view(np.uint8)
     values, indptr, indices = compress(matrix)
-    if not (values > 0).all():
-        # Stored entries may be zero, or cancel each other.
-        starts = np.arange(len(indptr)) * count
-        cells = np.repeat(starts[:-1], np.diff(indptr)) + indices
-        cells, of_entry = np.unique(cells, return_inverse=True)
-        cells = cells[np.bincount(of_entry, values) != 0]
-        indices, indptr = cells % count, np.searchsorted(cells, starts)
     dtype = np.int32 if indices.itemsize == 4 else np.int64
+    if not values.min(initial=1) > 0:
+        # Some rows at a time, since NumPy answers Ctrl-C only between its calls.
+        cuts = np.searchsorted(indptr, np.arange(_ENTRIES, len(values), _ENTRIES))
+        blocks = pairwise(np.unique([0, *cuts, len(indptr) - 1]))
+        parts = [_drop_zeros(values, indptr[a : b + 1], indices, count) for a, b in blocks]
+        indices, lengths = map(np.concatenate, zip(*parts, strict=True))
+        indptr = np.r_[0, lengths.cumsum()]
     return packed(indices, dtype), packed(indptr, np.int64)
+
+
+def _drop_zeros(
+    values: NDArray[Any], indptr: Indices, indices: Indices, count: int
+) -> tuple[Indices, Indices]:
+    """Some rows' columns and their numbers, without entries that are zero or cancel each other."""
+    values, indices = values[indptr[0] : indptr[-1]], indices[indptr[0] : indptr[-1]]
+    if values.min(initial=0) >= 0:
+        zeros = np.flatnonzero(values == 0)
+        return np.delete(indices, zeros), np.diff(indptr - zeros.searchsorted(indptr - indptr[0]))
+    starts = np.arange(len(indptr)) * count
+    cells = np.repeat(starts[:-1], np.diff(indptr)) + indices
+    cells, of_entry = np.unique(cells, return_inverse=True)
+    cells = cells[np.bincount(of_entry, values) != 0]
+    return (cells % count).astype(indices.dtype), np.diff(np.searchsorted(cells, starts))
 
 
 def marked(name: str, mask: Mask, keys: Any, count: int, labels: NDArray[Any] | None) -> Indices:

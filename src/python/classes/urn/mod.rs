@@ -30,7 +30,7 @@ use crate::python::convert::{
 };
 use crate::python::process::lock::Held;
 use crate::python::process::{GuardOnDrop, SHORT_WORK, detach_if_long, exit};
-use crate::python::sources::with_positions;
+use crate::python::sources::{PyStream, with_thread_stream};
 use crate::threads::lock;
 use crate::urn::UrnDraws;
 use crate::weights::Scale;
@@ -329,11 +329,16 @@ impl PyUrn {
         if contents.urn.check_total().is_err() || roster.as_ref().is_some_and(|r| !r.is_quick(py)) {
             return None;
         }
-        let outcome = with_positions(rng, (1, 1), |at| Ok(contents.urn.draw_at(at)));
+        let outcome = match rng {
+            None => with_thread_stream(|stream| contents.urn.draw(stream).ok()).ok()??,
+            Some(rng) => {
+                contents.urn.draw_at(rng.cast_exact::<PyStream>().ok()?.get().0.reserve(1).ok()?)
+            }
+        };
         drop(contents);
         match roster {
-            Some(roster) => roster.label(py, outcome.ok()?).ok(),
-            None => label(py, None, outcome.ok()?).ok(),
+            Some(roster) => roster.label(py, outcome).ok(),
+            None => label(py, None, outcome).ok(),
         }
     }
 
