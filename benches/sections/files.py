@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from aliastable import RowTables, Table, Vose
+from aliastable import RowTables, Table, Vose, _core
 from measure import Times, in_fresh_process, race
 from results import Figure, Goal, Results, Row, Target, grid
 
@@ -71,7 +71,9 @@ def extra_shares(kind: str, path: Path) -> tuple[float, float]:
 
 def on_threads(count: int, call: Any) -> None:
     os.environ["OMP_NUM_THREADS"] = str(count)
+    helpers = _core._helpers_called()
     call()
+    assert (_core._helpers_called() > helpers) == (count > 1), "threads did not start as asked"
 
 
 def measure(kind: str, folder: Path) -> tuple[list[float], Times, Times]:

@@ -14,7 +14,7 @@ ROWS, BATCHES, FAN_OUTS = 10**4, 4, (5, 10, 25)
 PEER = "Exponential jumps in Numba"
 
 
-@numba.njit(inline="always")
+@numba.njit
 def sift_down(keys: Floats, items: Ints, place: int, key: float, item: int) -> None:
     """Puts an item into a heap with the least key on top, from `place` down."""
     while 2 * place + 1 < len(keys):
@@ -27,20 +27,19 @@ def sift_down(keys: Floats, items: Ints, place: int, key: float, item: int) -> N
     keys[place], items[place] = key, item
 
 
-@numba.njit
+@numba.njit(error_model="numpy")
 def jumps(indptr: Ints, indices: Ints, weights: Floats, rows: Ints, k: int) -> tuple[Ints, Ints]:
     """Efraimidis and Spirakis's A-ExpJ, on the keys' logarithms. It does not sort its results."""
     ends = np.zeros(len(rows) + 1, np.int64)
     for place, row in enumerate(rows):
         ends[place + 1] = ends[place] + min(k, indptr[row + 1] - indptr[row])
-    draws, keys = np.empty(ends[-1], np.int64), np.empty(k)
+    draws, keys, items = np.empty(ends[-1], np.int64), np.empty(k), np.empty(k, np.int64)
     for place, row in enumerate(rows):
         first, end, start = indptr[row], indptr[row + 1], ends[place]
         if end - first <= k:
             for edge in range(first, end):
                 draws[start + edge - first] = indices[edge]
             continue
-        items = draws[start : start + k]
         for slot in range(k - 1, -1, -1):
             key = np.log(np.random.random()) / weights[first + slot]
             sift_down(keys, items, slot, key, indices[first + slot])
@@ -52,6 +51,8 @@ def jumps(indptr: Ints, indices: Ints, weights: Floats, rows: Ints, k: int) -> t
                 key = np.log(least + (1 - least) * np.random.random()) / weights[edge]
                 sift_down(keys, items, 0, key, indices[edge])
                 jump = np.log(np.random.random()) / keys[0]
+        for slot in range(k):
+            draws[start + slot] = items[slot]
     return ends, draws
 
 
