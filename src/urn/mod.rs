@@ -282,7 +282,7 @@ mod tests {
     #[test]
     fn every_pass_over_exclusions_or_ties_looks_for_interrupts() {
         let shuffled: Vec<u32> =
-            (0..1 << 21).map(|i: u32| i.wrapping_mul(7919) % (1 << 21)).collect();
+            (0..1 << 21).map(|i: u32| i.wrapping_mul(1_299_709) % (1 << 21)).collect();
         let indptr: Vec<usize> = (0..=shuffled.len()).step_by(64).collect();
         // Eight looks a pass: one to copy, one to drop repeats, and one or more to sort.
         assert!(looks_for_an_interrupt(|| Exclusions::for_rows(&indptr, &shuffled)) >= 3 * 8);
