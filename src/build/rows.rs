@@ -40,14 +40,22 @@ pub fn build(Matrix { offsets, entries }: &mut Matrix, scale: Scale) -> Result<(
 /// Checks that `offsets` cuts `entries` entries into rows.
 pub fn check_offsets(offsets: &[u64], entries: usize) -> Result<()> {
     if offsets.first() != Some(&0) {
-        Err(Error::Mismatch("indptr must start with 0"))
-    } else if !offsets.is_sorted() {
-        Err(Error::Mismatch("indptr must not decrease or be negative"))
-    } else {
-        check_end(offsets, entries)?;
-        let longest = offsets.windows(2).map(|row| row[1].wrapping_sub(row[0])).max();
-        Grid::new(longest.unwrap_or(0).max(1) as usize).map(drop)
+        return Err(Error::Mismatch("indptr must start with 0"));
     }
+    // No early exit, so that the loop vectorises.
+    let (decreases, longest) = vectorised!(_ => {
+        let (mut falls, mut most) = (0, 1);
+        for (&first, &end) in offsets.iter().zip(&offsets[1..]) {
+            falls |= u64::from(end < first);
+            most = end.wrapping_sub(first).max(most);
+        }
+        (falls != 0, most)
+    });
+    if decreases {
+        return Err(Error::Mismatch("indptr must not decrease or be negative"));
+    }
+    check_end(offsets, entries)?;
+    Grid::new(longest as usize).map(drop)
 }
 
 pub fn check_end(offsets: &[u64], entries: usize) -> Result<()> {
