@@ -34,7 +34,8 @@ def compare(function, make):
     """Compiled and interpreted calls take turns, beside interpreted ones alone."""
     mixed, plain = make(), make()
     for turn in (function, function.py_func, function):
-        assert outcome(turn, mixed) == (expected := outcome(function.py_func, plain))
+        expected = outcome(function.py_func, plain)
+        assert outcome(turn, mixed) == expected
     return expected[0]
 
 
@@ -138,6 +139,27 @@ def test_one_row(dtype, log):
         compare(once, lambda row=row: (row, log, Stream(1)))
 
 
+def test_defaults_of_the_compiled_function_itself():
+    @njit
+    def passing(graph, row, rng=None, empty=None, log=False):
+        return graph.sample(1, rng=rng, empty=empty), aliastable.sample(row, log=log, rng=rng)
+
+    assert passing(RowTables([[1, 0], [0, 1]]), np.array([0.0, 1])) == (1, 1)
+
+
+def test_a_loop_counts_no_references():
+    """Threads would fight over the counts."""
+
+    @njit
+    def loop(table, urn, stream, count):
+        for _ in range(count):
+            urn[table.sample(rng=stream)] = urn[urn.sample(rng=stream)] / urn.total
+
+    loop(Vose([1]), Urn([1]), Stream(1), 1)
+    body = loop.inspect_llvm(loop.signatures[0]).split("\n}\n")[0]
+    assert "aliastable_draw_urn" in body and body.count("call void @NRT_incref") <= 3
+
+
 def test_rng_may_be_left_out():
     @njit
     def unseeded(table, urn, graph, row):
@@ -197,7 +219,7 @@ TABLE = Vose([1])
     ("function", "message"),
     [
         (lambda urn, stream: TABLE.sample(), "pass them as arguments"),
-        (lambda urn, stream: urn.sample(5), "takes no size"),
+        (lambda urn, stream: urn.sample(5), "has only urn, rng"),
         (lambda urn, stream: urn.sample(rng=42), "rng must be a Stream"),
         (lambda urn, stream: urn.sample(replace=False), "replace"),
         (lambda urn, stream: urn.choice(), "choice"),

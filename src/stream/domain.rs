@@ -48,16 +48,18 @@ impl Field {
     /// The block that holds `position`, and the byte at which its value starts there.
     #[inline(always)]
     pub fn locate(self, position: u64) -> (u64, usize) {
-        let per_block = (16 / self.width()) as u64;
-        let offset = (position % per_block) as usize * self.width();
-        (position / per_block, offset)
+        let shift = self.width().trailing_zeros();
+        (position >> (4 - shift), (position << shift) as usize % 16)
     }
 
     /// The value at the start of `bytes`.
     #[inline(always)]
     pub fn value(self, bytes: &[u8]) -> u64 {
-        let mut value = [0; 8];
-        value[..self.width()].copy_from_slice(&bytes[..self.width()]);
-        u64::from_le_bytes(value)
+        // An arm for each width, or a field that is not known at compile time would call `memcpy`.
+        match self.width() {
+            1 => bytes[0].into(),
+            4 => u32::from_le_bytes(bytes.as_chunks().0[0]).into(),
+            _ => u64::from_le_bytes(bytes.as_chunks().0[0]),
+        }
     }
 }

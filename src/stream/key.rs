@@ -51,6 +51,7 @@ impl Key {
         Self::new(self.encrypt(number, Domain::Child as u64))
     }
 
+    #[inline(always)]
     pub fn bytes(&self) -> Block {
         self.bytes
     }

@@ -5,7 +5,7 @@
 //! length or a mark that more follows, so no two sequences of names give the same blocks.
 
 use super::domain::Domain;
-use super::key::{Block, Key, encrypt_under};
+use super::key::{Block, Key, encrypt_under, plain};
 use crate::error::{Error, Result};
 use crate::interrupt;
 use crate::memory::with_capacity;
@@ -72,22 +72,32 @@ fn each_block(name: impl Name, mut take: impl FnMut(usize, Block)) {
         #[inline(always)]
         |kind, mut bytes| {
             for number in 0.. {
-                let (mut piece, len) = ([0; 16], bytes.len());
-                piece[..len.min(PIECE)].copy_from_slice(&bytes[..len.min(PIECE)]);
-                let tag = (kind as u128) << 4 | len.min(PIECE + 1) as u128;
+                let piece = little_endian(&bytes[..bytes.len().min(PIECE)]);
+                let tag = (kind as u64) << 4 | bytes.len().min(PIECE + 1) as u64;
                 take(
                     number,
-                    (u128::from_le_bytes(piece) as u64 as u128
-                        | (Domain::Name as u128) << 64
-                        | tag << 72
-                        | u128::from_le_bytes(piece) >> 64 << 80)
-                        .to_le_bytes(),
+                    plain(
+                        piece as u64,
+                        Domain::Name as u64 | tag << 8 | ((piece >> 64) as u64) << 16,
+                    ),
                 );
                 let Some(rest @ [_, ..]) = bytes.get(PIECE..) else { break };
                 bytes = rest;
             }
         },
     );
+}
+
+/// Up to 16 bytes as a number. Two loads that overlap are faster than a copy of varying length.
+#[inline(always)]
+fn little_endian(bytes: &[u8]) -> u128 {
+    match (bytes.first_chunk(), bytes.last_chunk()) {
+        (Some(&first), Some(&last)) => {
+            let [first, last] = [first, last].map(|half| u128::from(u64::from_le_bytes(half)));
+            first | last << (8 * (bytes.len() - 8))
+        }
+        _ => bytes.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte)).into(),
+    }
 }
 
 /// The key of the child of this name.

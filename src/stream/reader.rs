@@ -24,6 +24,13 @@ impl Reader {
         Field::Word.value(&window[block as usize % WINDOW][offset..]) as u32
     }
 
+    /// Makes way for another key.
+    #[cfg(feature = "python")]
+    #[inline(always)]
+    pub(crate) fn forget(&mut self) {
+        self.numbers = Self::EMPTY.numbers;
+    }
+
     /// The same as [`Bits::read`]. The key is the same at every call.
     #[inline(always)]
     pub(crate) fn read(&mut self, key: Bits, field: Field, position: u64) -> u64 {

@@ -41,13 +41,7 @@ pub fn one<'py>(
             #[inline(always)]
             |stream| table.draw(stream),
         )?,
-        Some(Ok(stream)) => {
-            let at = stream.get().0.reserve(1)?;
-            table.draw_with(
-                #[inline(always)]
-                |field| at.key.read(field, at.position),
-            )
-        }
+        Some(Ok(stream)) => table.draw_with(stream.get().0.next_fields()?),
         Some(Err(_)) => {
             return many(&Call::new(py, rng, None, None, None)?.with_labels(labels), table, None);
         }

@@ -2,6 +2,7 @@
 //! its exception with [`fail`]. Numba's types vouch for the kind of each handle, and a missing
 //! stream is `rng=None`.
 
+use std::borrow::Cow;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
@@ -11,9 +12,11 @@ use pyo3::prelude::*;
 use super::handle::{Handle, Target, abandoned};
 use super::invocation::fail;
 use crate::bridge::SharedUrn;
+use crate::grid::Grid;
+use crate::memory::collect;
 use crate::python::convert::refusal_in_rows;
 use crate::python::sources::{HeldStream, with_thread_stream};
-use crate::stream::{Claim, NextPosition};
+use crate::stream::{Claim, Key, NextPosition, Sequence, name::child_key};
 use crate::weights::Scale;
 use crate::{Error, OneShot, Weight};
 
@@ -47,7 +50,7 @@ fn answer<T>(by: Option<&Handle>, out: Out<T>, work: impl FnOnce() -> PyResult<T
     work().map(|value| out.write(value)).map_err(|error| fail(error, by)).is_ok()
 }
 
-pub extern "C" fn len(sampler: &Handle, out: Out<i64>) -> bool {
+pub extern "C" fn length(sampler: &Handle, out: Out<i64>) -> bool {
     answer(Some(sampler), out, || match sampler.target() {
         Target::Table(table) => Ok(table.len() as i64),
         Target::Rows(rows) => Ok(rows.len() as i64),
@@ -59,18 +62,19 @@ pub extern "C" fn len(sampler: &Handle, out: Out<i64>) -> bool {
 pub extern "C" fn draw_table(table: &Handle, rng: Option<&Handle>, out: Out<i64>) -> bool {
     answer(Some(table), out, || {
         let table = target!(table, Target::Table(table) => table);
-        let Some(rng) = rng else { return with_thread_stream(|stream| table.draw(stream) as i64) };
-        let at = rng.stream()?.reserve(1)?;
-        Ok(table.draw_with(|field| at.key.read(field, at.position)) as i64)
+        Ok(match rng {
+            Some(rng) => table.draw_with(rng.stream()?.next_fields()?),
+            None => with_thread_stream(|stream| table.draw(stream))?,
+        } as i64)
     })
 }
 
 pub extern "C" fn draw_row(
     rows: &Handle,
     row: i64,
+    rng: Option<&Handle>,
     has_empty: i64,
     empty: i64,
-    rng: Option<&Handle>,
     out: Out<i64>,
 ) -> bool {
     answer(Some(rows), out, || {
@@ -91,28 +95,56 @@ pub extern "C" fn draw_urn(urn: &Handle, rng: Option<&Handle>, out: Out<i64>) ->
     })
 }
 
-macro_rules! draw_once {
-    ($($name:ident: $float:ty),*) => {$(
-        /// # Safety
-        /// `weights` and `len` are the parts of a slice.
-        pub unsafe extern "C" fn $name(weights: *const $float, len: usize, log: i64, rng: Option<&Handle>, out: Out<i64>) -> bool {
-            // SAFETY: the caller vouches for it. The pointer of an empty array may be anything.
-            let weights = if len == 0 { &[] } else { unsafe { std::slice::from_raw_parts(weights, len) } };
-            let scale = if log == 0 { Scale::Plain } else { Scale::Log };
-            answer(rng, out, || {
-                let draw = with_stream!(rng, stream => draw_once(weights, scale, stream));
-                draw.map_err(|error| refusal_in_rows(error, &[], true))
-            })
-        }
-    )*};
+/// # Safety
+/// From `first` on there are `len` floats of `width` bytes, `stride` bytes apart.
+pub unsafe extern "C" fn draw_once(
+    first: *const u8,
+    len: usize,
+    stride: isize,
+    width: usize,
+    log: i64,
+    rng: Option<&Handle>,
+    out: Out<i64>,
+) -> bool {
+    let scale = if log == 0 { Scale::Plain } else { Scale::Log };
+    answer(rng, out, || {
+        // SAFETY: the caller vouches for it.
+        let draw = with_stream!(rng, stream => unsafe {
+            match width {
+                4 => row::<f32>(first.cast(), len, stride).and_then(|row| draw_from(&row, scale, stream)),
+                _ => row::<f64>(first.cast(), len, stride).and_then(|row| draw_from(&row, scale, stream)),
+            }
+        });
+        draw.map_err(|error| refusal_in_rows(error, &[], true))
+    })
 }
-draw_once!(draw_f32: f32, draw_f64: f64);
+
+/// An array's items, which are copied unless they lie as those of a slice do.
+///
+/// # Safety
+/// As for [`draw_once`], for as long as the result lives.
+#[inline(always)]
+unsafe fn row<'a, T: Copy>(
+    first: *const T,
+    len: usize,
+    stride: isize,
+) -> crate::Result<Cow<'a, [T]>> {
+    Grid::new(len)?;
+    // SAFETY: the caller vouches for it.
+    unsafe {
+        if stride == size_of::<T>() as isize && first.is_aligned() {
+            return Ok(std::slice::from_raw_parts(first, len).into());
+        }
+        collect((0..len as isize).map(|item| first.byte_offset(item * stride).read_unaligned()))
+            .map(Cow::Owned)
+    }
+}
 
 #[inline(always)]
-fn draw_once(weights: &[impl Weight], scale: Scale, stream: &mut impl Claim) -> crate::Result<i64> {
-    let mut next = NextPosition::of(stream);
-    let draw =
-        OneShot::on_scale(weights, weights.len(), scale)?.draw_with(|number| next.further(number));
+fn draw_from(weights: &[impl Weight], scale: Scale, stream: &mut impl Claim) -> crate::Result<i64> {
+    let (row, mut next) =
+        (OneShot::on_scale(weights, weights.len(), scale)?, NextPosition::of(stream));
+    let draw = row.draw_with(|number| next.further(number));
     next.verdict().and(draw).map(|draw| draw as i64)
 }
 
@@ -124,7 +156,7 @@ pub extern "C" fn weight(urn: &Handle, index: i64, out: Out<f64>) -> bool {
     answer(Some(urn), out, || subscript(urn, index).and_then(|(urn, index)| Ok(urn.weight(index)?)))
 }
 
-pub extern "C" fn set(urn: &Handle, index: i64, weight: f64, out: Out<()>) -> bool {
+pub extern "C" fn set_weight(urn: &Handle, index: i64, weight: f64, out: Out<()>) -> bool {
     answer(Some(urn), out, || {
         subscript(urn, index).and_then(|(urn, index)| Ok(urn.set(index, weight)?))
     })
@@ -144,17 +176,23 @@ fn subscript(urn: &Handle, index: i64) -> PyResult<(&SharedUrn, usize)> {
     Ok((urn, outcome.map_err(|_| Error::NoSuchOutcome { outcome: index, len })?))
 }
 
-/// The child for the bits of an integer.
-pub extern "C" fn child(
+/// # Safety
+/// `names` and `len` are the parts of a slice. A name is an integer's bits, and whether it is signed.
+pub unsafe extern "C" fn child(
     parent: &Handle,
-    bits: i64,
-    is_signed: i64,
+    names: *const [i64; 2],
+    len: usize,
     out: Out<*const Handle>,
 ) -> bool {
     answer(Some(parent), out, || {
-        let name = if is_signed == 0 { i128::from(bits as u64) } else { bits.into() };
-        let child = Arc::new(HeldStream::new(parent.stream()?.sequence.child(name)));
-        Ok(Arc::into_raw(Handle::new(Target::Child(child), None, parent.invocation.clone())))
+        // SAFETY: the caller vouches for it.
+        let names = unsafe { std::slice::from_raw_parts(names, len) }.iter();
+        let names = names.map(
+            |&[bits, is_signed]| if is_signed == 0 { i128::from(bits as u64) } else { bits.into() },
+        );
+        let key = names.fold(parent.stream()?.sequence.key.bytes(), child_key);
+        let child = Target::Child(Arc::new(HeldStream::new(Sequence::new(Key::new(key)))));
+        Ok(Arc::into_raw(Handle::new(child, None, parent.invocation.clone())))
     })
 }
 

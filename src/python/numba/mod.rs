@@ -1,4 +1,4 @@
-//! What `aliastable/_numba.py` compiles calls to. Each function passes on to the bridge's own.
+//! What `aliastable/_numba/` compiles calls to. Each function passes on to the bridge's own.
 
 mod functions;
 mod handle;
@@ -19,6 +19,6 @@ pub fn symbols() -> Vec<(&'static str, usize)> {
     addresses! {
         handle::{unbox, rebox, release};
         invocation::{finish};
-        functions::{len, draw_table, draw_row, draw_urn, draw_f32, draw_f64, total, weight, set, child, position}
+        functions::{length, draw_table, draw_row, draw_urn, draw_once, total, weight, set_weight, child, position}
     }
 }

@@ -1,5 +1,6 @@
 //! `Stream`.
 
+use std::cell::RefCell;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use super::streams::{Family, descend};
 use crate::bridge::{self, SharedPosition};
 use crate::python::convert::{Argument, at_least, pickle, seed_key};
 use crate::python::process::exit;
-use crate::stream::{Claim, Cursor, Key, Position, Sequence};
+use crate::stream::{Bits, Block, Claim, Cursor, Field, Key, Position, Reader, Sequence};
 
 /// A seeded source of draws that many tables and threads can share.
 ///
@@ -59,6 +60,31 @@ impl HeldStream {
     #[inline(always)]
     pub fn reserve(&self, count: usize) -> crate::Result<Cursor<'_>> {
         Ok(Cursor::new(&self.sequence.key, self.custody.take(&self.sequence.position, count)?))
+    }
+
+    /// Takes the next position for one draw, and gives a way to read its fields.
+    ///
+    /// Taking a position waits for all that came before, so a loop cannot hide the time of a block.
+    /// A thread therefore reads ahead in a stream that it has used twice in a row.
+    #[inline(always)]
+    pub fn next_fields(&self) -> crate::Result<impl FnMut(Field) -> u64> {
+        thread_local!(static LAST: RefCell<(Block, Reader)> = const { RefCell::new(([0; 16], Reader::EMPTY)) });
+        let (key, position) = (&self.sequence.key, self.custody.take(&self.sequence.position, 1)?);
+        let read_word = move || {
+            LAST.with_borrow_mut(|(last, reader)| {
+                if *last == key.bytes() {
+                    return reader.read(Bits::One(key), Field::Word, position);
+                }
+                *last = key.bytes();
+                reader.forget();
+                key.read(Field::Word, position)
+            })
+        };
+        Ok(
+            move |field| {
+                if let Field::Word = field { read_word() } else { key.read(field, position) }
+            },
+        )
     }
 }
 
