@@ -6,7 +6,6 @@
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use crate::Result;
 use crate::memory::collect;
@@ -15,22 +14,25 @@ use crate::memory::collect;
 pub struct Member {
     pub label: Py<PyAny>,
     hash: isize,
+    /// Among [`Members`], the index of the next one with this hash.
+    next: Option<u32>,
 }
 
 impl Member {
     pub fn new(label: Bound<PyAny>) -> PyResult<Self> {
-        Ok(Self { hash: label.hash()?, label: label.unbind() })
+        Ok(Self { hash: label.hash()?, label: label.unbind(), next: None })
     }
 
     pub fn clone_ref(&self, py: Python) -> Self {
-        Self { label: self.label.clone_ref(py), hash: self.hash }
+        Self { label: self.label.clone_ref(py), hash: self.hash, next: None }
     }
 }
 
 #[derive(Default)]
 pub struct Members {
     in_order: Vec<Member>,
-    by_hash: FxHashMap<isize, SmallVec<[u32; 2]>>,
+    /// The index of the first member with each hash.
+    by_hash: FxHashMap<isize, u32>,
 }
 
 impl Members {
@@ -47,8 +49,9 @@ impl Members {
 
     /// The members with the hash of `other`, and their indices.
     pub fn like(&self, other: &Member) -> impl Iterator<Item = (u32, &Member)> {
-        let indices = self.by_hash.get(&other.hash).into_iter().flatten();
-        indices.map(|&index| (index, &self.in_order[index as usize]))
+        let member = |&index: &u32| (index, &self.in_order[index as usize]);
+        let first = self.by_hash.get(&other.hash).map(member);
+        std::iter::successors(first, move |(_, before)| before.next.as_ref().map(member))
     }
 
     /// The index of an equal label. This can run Python code.
@@ -73,8 +76,8 @@ impl Members {
 
     /// There is room for it.
     pub fn push(&mut self, member: Member) {
-        self.by_hash.entry(member.hash).or_default().push(self.in_order.len() as u32);
-        self.in_order.push(member);
+        let next = self.by_hash.insert(member.hash, self.in_order.len() as u32);
+        self.in_order.push(Member { next, ..member });
     }
 
     /// Keeps the first `len` members, after moving some `(from, to)` from beyond them. The others
@@ -94,14 +97,16 @@ impl Members {
         }
     }
 
-    /// Lists the member at `index` under a new index, or no longer.
+    /// Lists the member at `index` under a new index, or no longer, if it is listed.
     fn renumber(&mut self, index: u32, new: Option<u32>) {
-        let hash = self.in_order[index as usize].hash;
-        let Some(indices) = self.by_hash.get_mut(&hash) else { return };
-        indices.retain(|listed| *listed != index);
-        indices.extend(new);
-        if indices.is_empty() {
-            self.by_hash.remove(&hash);
+        let member = &self.in_order[index as usize];
+        let (hash, successor) = (member.hash, new.or(member.next));
+        let before = self.like(member).find(|(_, other)| other.next == Some(index)).map(|(i, _)| i);
+        match (before, self.by_hash.get_mut(&hash).filter(|first| **first == index), successor) {
+            (Some(before), ..) => self.in_order[before as usize].next = successor,
+            (None, Some(first), Some(successor)) => *first = successor,
+            (None, Some(_), None) => _ = self.by_hash.remove(&hash),
+            (None, None, _) => {}
         }
     }
 
