@@ -154,6 +154,16 @@ def test_a_write_to_an_unknown_label_adds_nothing():
     assert urn.weights.tolist() == [1]
 
 
+def test_labels_with_one_hash_are_told_apart():
+    urn = Urn({-1: 1, 0.0: 2})
+    assert (hash(-2), urn[-1], urn[0]) == (hash(-1), 1, 2)
+    with pytest.raises(KeyError):
+        urn[-2]
+    urn.extend({-2: 3, "": 4})
+    urn[-1] = 5
+    assert [urn[key] for key in (-1, 0, -2, "")] == [5, 2, 3, 4]
+
+
 def test_in_takes_one_label():
     urn = Urn({"a": 0, (1, 2): 1, 3: 1})
     there, absent = ["a", (1, 2), 3.0, np.int8(3), np.str_("a")], ["b", ("a",), 0, None, {}]

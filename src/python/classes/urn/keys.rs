@@ -6,10 +6,10 @@ use numpy::PyUntypedArray;
 use numpy::prelude::*;
 use pyo3::exceptions::{PyKeyError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyInt, PyList, PySlice, PyString, PyTuple};
+use pyo3::types::{PyList, PySlice, PyTuple};
 
 use super::members::Member;
-use super::roster::Roster;
+use super::roster::{Roster, is_plain};
 use crate::memory::{collect, with_capacity};
 use crate::python::convert::{Numbers, Shape, as_slice, changed, readers, refusal, with_columns};
 use crate::python::process::detach_if_long;
@@ -83,8 +83,9 @@ impl Keys {
         if !is_many && roster.find(key)?.is_some() {
             return Ok(true);
         }
-        let is_one = key.is_exact_instance_of::<PyString>() || key.is_exact_instance_of::<PyInt>();
-        match is_one || !is_many && readers::subscript(key.py(), key, true)?.1 == Some(vec![]) {
+        match is_plain(key)
+            || !is_many && readers::subscript(key.py(), key, true)?.1 == Some(vec![])
+        {
             true => Ok(false),
             false => Err(PyTypeError::new_err(
                 "`in` takes one label: for many, use [key in urn for key in keys]",

@@ -18,7 +18,8 @@ use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
 use self::keys::{Keys, Subscript};
 pub use self::locked::UrnHandle;
 use self::locked::{Contents, LockedUrn};
-use self::roster::Roster;
+use self::members::Member;
+use self::roster::{Roster, is_plain};
 use super::shortcut::shortcut;
 use crate::bridge::{self, Lend};
 use crate::memory::collect;
@@ -195,8 +196,9 @@ impl PyUrn {
 
     fn __getitem__<'py>(&self, key: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         let py = key.py();
-        let read = |index| self.weights.read(py, |urn| urn.weights().get(index).copied());
-        if let Some(weight) = self.plain_index(key).and_then(read) {
+        let read =
+            |(contents, index): (Held<Contents>, usize)| contents.urn.weights().get(index).copied();
+        if let Some(weight) = self.glance(key).and_then(read) {
             return weight.into_bound_py_any(py);
         }
         let (urn, keys) = self.state(py);
@@ -212,8 +214,8 @@ impl PyUrn {
 
     fn __setitem__<'py>(&self, key: &Bound<'py, PyAny>, value: &Bound<'py, PyAny>) -> PyResult<()> {
         // What a loop in Python does. After an error, the general way meets it too and reports it.
-        if let (Some(index), Some(weight)) = (self.plain_index(key), real(value))
-            && let Some(mut contents) = self.weights.contents.try_lock()
+        if let Some(weight) = real(value)
+            && let Some((mut contents, index)) = self.glance(key)
             && !contents.has_readers()
             && contents.own_urn().and_then(|urn| urn.set(index, weight)).is_ok()
         {
@@ -308,11 +310,23 @@ impl PyUrn {
         (look(&contents.urn), Keys { len, removals, roster, are_misleading: self.are_misleading })
     }
 
-    /// The key, if it is an index from the front.
+    /// The locked weights and the key's index, if a glance finds both. The index may be too great.
     #[inline(always)]
-    fn plain_index(&self, key: &Bound<PyAny>) -> Option<usize> {
-        let is_int = !self.weights.has_labels && key.is_exact_instance_of::<PyInt>();
-        is_int.then(|| integer(key)?.try_into().ok())?
+    fn glance(&self, key: &Bound<PyAny>) -> Option<(Held<'_, Contents>, usize)> {
+        if !self.weights.has_labels {
+            let index = key.is_exact_instance_of::<PyInt>().then(|| integer(key))??;
+            return Some((self.weights.contents.try_lock()?, index.try_into().ok()?));
+        }
+        let sought =
+            (is_plain(key) && !self.are_misleading).then(|| Member::new(key.clone()))?.ok()?;
+        let contents = self.weights.contents.try_lock()?;
+        let roster = lock(&self.roster);
+        let (index, Member { label, .. }) =
+            roster.as_ref()?.members_at_hand()?.like(&sought).next()?;
+        let label = label.bind(key.py());
+        let is_equal =
+            label.is(key) || label.get_type().is(key.get_type()) && label.eq(key).ok()?;
+        is_equal.then_some((contents, index as usize))
     }
 
     /// One draw with `rng` a `Stream` or nothing, unless that takes more than a glance.

@@ -106,8 +106,12 @@ impl Roster {
 
     /// The same without running Python code, once they have been asked for.
     pub fn known_members(&self) -> &Members {
-        let members = self.changed.as_ref().or(self.cache.first_members.get());
-        members.expect("a change looks its labels up first")
+        self.members_at_hand().expect("a change looks its labels up first")
+    }
+
+    #[inline]
+    pub fn members_at_hand(&self) -> Option<&Members> {
+        self.changed.as_ref().or(self.cache.first_members.get())
     }
 
     pub fn find(&self, label: &Bound<PyAny>) -> PyResult<Option<u32>> {
@@ -118,10 +122,8 @@ impl Roster {
             Err(error) if error.is_instance_of::<PyTypeError>(py) => Ok(None),
             Err(error) => Err(error),
         };
-        let has_one_form =
-            label.is_exact_instance_of::<PyString>() || label.is_exact_instance_of::<PyInt>();
         match (find(label.clone())?, members.in_order()) {
-            (None, [first, ..]) if !has_one_form => {
+            (None, [first, ..]) if !is_plain(label) => {
                 readers::as_stored(py, label, first.label.bind(py))?.map_or(Ok(None), find)
             }
             (found, _) => Ok(found),
@@ -163,6 +165,12 @@ impl Roster {
         let mut members = self.changed.iter().chain(self.cache.first_members.get());
         members.try_for_each(|members| members.traverse(visit))
     }
+}
+
+/// Whether a key is a `str` or an `int`, which has one form and is hashed without Python code.
+#[inline]
+pub fn is_plain(key: &Bound<PyAny>) -> bool {
+    key.is_exact_instance_of::<PyString>() || key.is_exact_instance_of::<PyInt>()
 }
 
 /// The labels as the objects that they are looked up by.
