@@ -154,7 +154,7 @@ fn results_while_rewritten(
 
 #[test]
 fn a_row_that_is_rewritten_gives_an_error_or_the_draws_of_one_mix() {
-    for (rows, width) in [(1, 3), (1, 100), (1, 1000), (8, 3), (8, 100)] {
+    for (rows, width) in [(1, 3), (1, 100), (1, 1000), (1, 2000), (8, 3), (8, 100)] {
         let results = |ends, each| results_while_rewritten(ends, rows, width, each);
         let last = width - 1;
         // The greatest goes away, or a far greater one comes, or a NaN.

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import sys
 import threading
 import time
 from fractions import Fraction
@@ -160,9 +161,9 @@ def test_a_row_that_another_thread_rewrites_gives_the_draws_of_one_mix(
             time.sleep(0)
 
     def has_met_the_writer():
-        return len(results) > 1 or changed in results
+        return len(results) > 1 or results <= errors
 
-    changed = "the weights changed while they were being read"
+    errors = {"NaN", "the weights changed while they were being read"}
     results, writer = set(), threading.Thread(target=rewrite)
     writer.start()
     try:
@@ -188,4 +189,24 @@ def test_a_row_that_another_thread_rewrites_gives_the_draws_of_one_mix(
         run * (int(np.prod(size or 1)) // len(run)) for run in runs[: 1 if math.isnan(new) else 2]
     }
     assert has_met_the_writer()
-    assert results <= possible | {"NaN", changed}
+    assert results <= possible | errors
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+@pytest.mark.parametrize(("size", "most"), [("2", 12), ("(1000, 2)", 32)])
+def test_later_tiers_take_the_documented_memory(run_python, size, most):
+    code = f"""
+        import numpy as np
+        from aliastable import sample
+
+        def peak():
+            return 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+
+        logits = np.random.default_rng(0).standard_normal(10**7, np.float32)
+        logits[7] = 400
+        before = peak()
+        draws = sample(logits, {size}, log=True, replace=False, rng=1, threads=1)
+        assert (draws[..., 0] == 7).all() and (draws[..., 1] != 7).all()
+        print((peak() - before) / len(logits))
+    """
+    assert float(run_python(code)) < most

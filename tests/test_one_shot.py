@@ -59,6 +59,8 @@ CONTAINERS = {
     "strided": lambda rows: rows.repeat(2, axis=1)[:, ::2],
     "frame": pd.DataFrame,
     **{dtype: lambda rows, d=dtype: rows.astype(d) for dtype in ("f2", "f4", ">f8", "u1", "O")},
+    "tensor": torch.tensor,
+    "transposed tensor": lambda rows: torch.tensor(rows.T.copy()).float().T,
     "half tensor": lambda rows: torch.tensor(rows).half(),
     "bfloat16 tensor": lambda rows: torch.tensor(rows).bfloat16(),
     "tensor with a gradient": lambda rows: torch.tensor(rows, requires_grad=True),

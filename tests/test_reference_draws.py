@@ -207,11 +207,22 @@ def test_a_few_draws_from_many_narrow_rows(spread, width, log):
     """Equal weights bar exactly half, and steep ones need removals or tiers."""
     logs = spread * np.random.default_rng(width).uniform(-3, 3, (300 if width < 9 else 50, width))
     batch = logs if log else np.exp(logs)
-    for length, replace in ((2, True), (32, True), (2, False), (min(width, 8), False)):
+    for length, replace in ((2, True), (32, True), (2, False), (min(width, 7), False)):
         rows, rules = batch[: 20 if length == 32 else None], {"log": log, "replace": replace}
         assert sample(rows, length, rng=4, **rules).tolist() == reference.rows(
             rows, 4, length, **rules
         )
+
+
+@pytest.mark.parametrize("length", [2, 3])
+@pytest.mark.parametrize("number", [0, 1, 2, 7])
+def test_narrow_distinct_draws_with_a_boundary_near_a_later_candidate(number, length):
+    gaps = [sign * 2 ** (power / 2) for power in range(-108, -78) for sign in (1, -1)] * 4
+    shares = [further(key_of(3), length * at, number) / 2**128 for at in range(len(gaps))]
+    first = np.array(shares) + gaps
+    batch = np.c_[first, 0.4 * (1 - first), 0.6 * (1 - first)]
+    expected = reference.rows(batch, 3, length, replace=False)
+    assert sample(batch, length, replace=False, rng=3).tolist() == expected
 
 
 @pytest.mark.parametrize("width", [256, 1000, 70_001])

@@ -5,6 +5,7 @@ use fearless_simd::prelude::*;
 use super::rough::rounded_up;
 use crate::cpu::vectorised;
 use crate::error::Result;
+use crate::grid::MOST_OUTCOMES;
 use crate::weights::Weight;
 use crate::weights::line::widen;
 use crate::weights::logs::{is_f32, singles};
@@ -17,6 +18,11 @@ const GROUP: usize = 64;
 pub struct Blocks<'a> {
     pub maxima: &'a [f64],
     pub len: usize,
+}
+
+impl Blocks<'_> {
+    /// For numbers of which nothing is known.
+    pub const ONE: Self = Self { maxima: &[f64::MAX], len: MOST_OUTCOMES };
 }
 
 /// The numbers strictly between `low` and `high`, or from `low` itself on.
@@ -93,6 +99,14 @@ impl Band {
         }
         marks
     }
+}
+
+/// Drops all `items` but those at these rising places.
+pub fn keep_only<T: Copy>(items: &mut Vec<T>, places: &[u32]) {
+    for (kept, &place) in places.iter().enumerate() {
+        items[kept] = items[place as usize];
+    }
+    items.truncate(places.len());
 }
 
 /// The places of the bits that are set.

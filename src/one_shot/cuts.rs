@@ -6,29 +6,29 @@
 
 use std::f64::consts::{LN_2, SQRT_2};
 
-use super::band::{Band, Blocks};
+use super::band::{Band, Blocks, keep_only};
 use super::decoding::Decoding;
 use super::nucleus::Nucleus;
 use super::row::Row;
 use crate::cpu::vectorised;
 use crate::error::Result;
-use crate::weights::logs::greatest;
+use crate::weights::logs::{REWRITTEN, greatest};
 use crate::weights::{Scale, Weight};
 
 const LONGEST_BLOCK: usize = 128;
 
-/// The numbers that are copied at a time, to be looked over while they are in the nearest cache.
-const STRETCH: usize = 32 * LONGEST_BLOCK;
+/// A row of so many logits is quicker to copy whole than in part.
+const SHORT: usize = 2048;
 
 /// Room to cut one row after another.
 pub struct Cutter<W> {
-    /// A copy of the row, on which all passes agree whatever other threads write. Later, perhaps,
-    /// a shortlist.
+    /// A copy of the row or a shortlist, on which all passes agree whatever other threads write.
     logits: Vec<W>,
     /// The shortlist's indices in the row. Empty until there is one.
     indices: Vec<u32>,
     maxima: Vec<f64>,
     block_len: usize,
+    origins: Vec<u32>,
     found: Vec<u32>,
     candidates: Vec<f64>,
     nucleus: Nucleus,
@@ -41,35 +41,52 @@ impl<W: Weight> Cutter<W> {
             indices: Vec::new(),
             maxima: Vec::new(),
             block_len: 0,
+            origins: Vec::new(),
             found: Vec::new(),
             candidates: Vec::new(),
             nucleus: Nucleus::default(),
         }
     }
 
-    /// What `settings` leave of `logits`.
-    pub fn cut(&mut self, logits: &[W], settings: &Decoding) -> Result<Row<'_, W>> {
+    /// What `settings` leave of a `whole` row.
+    pub fn cut<'a>(&'a mut self, whole: Row<'a, W>, settings: &Decoding) -> Result<Row<'a, W>> {
         let Decoding { temperature, top_k, top_p, min_p } = *settings;
-        let top_k = if top_k < logits.len() { top_k } else { 0 };
-        let greatest = self.copy(logits, top_k)?;
-        let mut row =
-            Row { temperature, greatest: Some(greatest), ..Row::<W>::new(&[], Scale::Log) };
+        let (logits, mut row) = (whole.numbers, Row { temperature, ..whole });
+        if !settings.cuts(logits.len()) {
+            let greatest =
+                row.greatest.unwrap_or_else(|| vectorised!(simd => greatest(simd, logits)));
+            if (greatest / temperature).is_finite() {
+                return Ok(Row { greatest: Some(greatest), ..row });
+            }
+        }
+        let with_ties = |logit: f64| match temperature {
+            0.0 => logit,
+            _ => least_reaching(logit / temperature, temperature),
+        };
+        let top_k = if temperature == 0.0 {
+            1
+        } else if top_k < logits.len() {
+            top_k
+        } else {
+            0
+        };
+        let greatest = self.copy(logits, top_k, with_ties)?;
+        row.greatest = Some(greatest);
         let top = greatest / temperature;
         if greatest == f64::NEG_INFINITY {
             row.temperature = 1.0;
         } else if temperature == 0.0 {
             let blocks_before = self.maxima.iter().take_while(|&&other| other < greatest).count();
             self.maxima.truncate(blocks_before + 1);
-            self.shortlist(greatest, greatest, 1)?;
+            self.shortlist(greatest, 1)?;
             row.temperature = 1.0;
         } else if top.is_infinite() {
             // Only the greatest are kept, and each quotient is 0.
             (row.floor, row.temperature) = (greatest, f64::INFINITY);
         } else {
-            let with_ties = |logit: f64| least_reaching(logit / temperature, temperature);
             if top_k > 0 {
                 row.floor = with_ties(self.nth_greatest(top_k)?);
-                self.shortlist_if_few(row.floor, greatest)?;
+                self.shortlist_if_few(row.floor)?;
             }
             if top_p < 1.0 {
                 let blocks = Blocks { maxima: &self.maxima, len: self.block_len };
@@ -82,75 +99,82 @@ impl<W: Weight> Cutter<W> {
                 row.floor = row.floor.max(least_reaching(least, temperature));
             }
             if top_p < 1.0 || min_p > 0.0 {
-                self.shortlist_if_few(row.floor, greatest)?;
+                self.shortlist_if_few(row.floor)?;
             }
         }
         let indices = (!self.indices.is_empty()).then_some(&self.indices[..]);
         Ok(Row { indices, ..row.with(&self.logits) })
     }
 
-    /// Judges and copies a row, in blocks of which there are more than `top_k` if that can be.
-    /// Returns its greatest.
-    fn copy(&mut self, logits: &[W], top_k: usize) -> Result<f64> {
+    /// Judges a row, and copies at least what could be among its `top_k`. Returns its greatest.
+    fn copy(&mut self, logits: &[W], top_k: usize, with_ties: impl Fn(f64) -> f64) -> Result<f64> {
+        // There should be a good many more blocks than `top_k`.
         let len = (logits.len() / (4 * top_k).max(1)).next_power_of_two().clamp(8, LONGEST_BLOCK);
         self.block_len = len;
         self.indices.clear();
-        make_room(&mut self.logits, logits.len())?;
-        make_room(&mut self.maxima, logits.len().div_ceil(len))?;
-        let greatest = vectorised!(simd => {
-            for stretch in logits.chunks(STRETCH) {
-                let first = self.logits.len();
-                self.logits.extend_from_slice(stretch);
-                for block in self.logits[first..].chunks(len) {
-                    self.maxima.push(greatest(simd, block));
-                }
+        if top_k > 0 && logits.len() > SHORT && !measure(logits, len, &mut self.maxima)?.is_nan() {
+            let floor = with_ties(nth_greatest(&self.maxima, top_k, &mut self.candidates)?);
+            if self.are_few_from(floor) {
+                return self.copy_blocks_from(floor, logits);
             }
-            greatest(simd, &self.maxima)
-        });
-        if greatest.is_nan() {
-            Scale::Log.judge(&self.logits).map(|()| greatest)
-        } else {
-            Ok(greatest)
         }
+        make_room(&mut self.logits, logits.len())?;
+        self.logits.extend_from_slice(logits);
+        match measure(&self.logits, len, &mut self.maxima)? {
+            bad if bad.is_nan() => Scale::Log.judge(&self.logits).map(|()| bad),
+            greatest => Ok(greatest),
+        }
+    }
+
+    /// Makes a shortlist from `floor` up, out of the blocks that reach it.
+    fn copy_blocks_from(&mut self, floor: f64, logits: &[W]) -> Result<f64> {
+        let (len, mut origins) = (self.block_len, std::mem::take(&mut self.origins));
+        Band::at_least(floor).find(&self.maxima, Blocks::ONE, &mut origins)?;
+        make_room(&mut self.logits, origins.len() * len)?;
+        for first in origins.iter().map(|&block| block as usize * len) {
+            self.logits.extend_from_slice(&logits[first..logits.len().min(first + len)]);
+        }
+        let greatest = measure(&self.logits, len, &mut self.maxima)?;
+        if !self.maxima.iter().all(|&maximum| maximum >= floor) {
+            return Err(REWRITTEN);
+        }
+        self.shortlist(floor, usize::MAX)?;
+        for index in &mut self.indices {
+            *index = origins[(*index >> len.ilog2()) as usize] * len as u32
+                + (*index & (len as u32 - 1));
+        }
+        self.origins = origins;
+        Ok(greatest)
     }
 
     /// The `n`-th greatest logit. It is not below the `n`-th greatest of the blocks' maxima.
     fn nth_greatest(&mut self, n: usize) -> Result<f64> {
-        let nth_or = |candidates: &mut [f64], otherwise| match candidates.len().checked_sub(n) {
-            Some(place) => *candidates.select_nth_unstable_by(place, f64::total_cmp).1,
-            None => otherwise,
-        };
-        make_room(&mut self.candidates, self.maxima.len())?;
-        self.candidates.extend_from_slice(&self.maxima);
-        let bound = nth_or(&mut self.candidates, f64::NEG_INFINITY);
+        let bound = nth_greatest(&self.maxima, n, &mut self.candidates)?;
         self.find(Band::above(bound))?;
-        make_room(&mut self.candidates, self.found.len())?;
-        self.candidates
-            .extend(self.found.iter().map(|&place| self.logits[place as usize].to_f64()));
-        Ok(nth_or(&mut self.candidates, bound))
+        let above = self.found.iter().map(|&place| self.logits[place as usize]);
+        nth_greatest(above, n, &mut self.candidates).map(|nth| nth.max(bound))
     }
 
-    fn shortlist_if_few(&mut self, floor: f64, greatest: f64) -> Result<()> {
+    fn are_few_from(&self, floor: f64) -> bool {
         let reaching = self.maxima.iter().filter(|&&maximum| maximum >= floor).count();
-        match 8 * reaching <= 7 * self.maxima.len() {
-            true => self.shortlist(floor, greatest, usize::MAX),
-            false => Ok(()),
-        }
+        8 * reaching <= 7 * self.maxima.len()
     }
 
-    /// Drops all but the first `most` logits from `floor` up. Those are then one block, which is
-    /// never shortened again.
-    fn shortlist(&mut self, floor: f64, greatest: f64, most: usize) -> Result<()> {
+    fn shortlist_if_few(&mut self, floor: f64) -> Result<()> {
+        if self.are_few_from(floor) { self.shortlist(floor, usize::MAX) } else { Ok(()) }
+    }
+
+    /// Drops all but the first `most` logits from `floor` up. Those are then one block.
+    fn shortlist(&mut self, floor: f64, most: usize) -> Result<()> {
         self.find(Band::at_least(floor))?;
         self.found.truncate(most);
-        std::mem::swap(&mut self.indices, &mut self.found);
-        for (place, &index) in self.indices.iter().enumerate() {
-            self.logits[place] = self.logits[index as usize];
+        keep_only(&mut self.logits, &self.found);
+        match self.indices.is_empty() {
+            true => std::mem::swap(&mut self.indices, &mut self.found),
+            false => keep_only(&mut self.indices, &self.found),
         }
-        self.logits.truncate(self.indices.len());
-        self.maxima.truncate(1);
-        (self.maxima[0], self.block_len) = (greatest, self.logits.len());
-        Ok(())
+        self.block_len = self.logits.len().max(1);
+        measure(&self.logits, self.block_len, &mut self.maxima).map(drop)
     }
 
     fn find(&mut self, band: Band) -> Result<()> {
@@ -160,6 +184,34 @@ impl<W: Weight> Cutter<W> {
             &mut self.found,
         )
     }
+}
+
+/// Makes `maxima` the greatest of each block of `len`. Returns the greatest of all, or NaN if a
+/// logit is not allowed.
+fn measure(logits: &[impl Weight], len: usize, maxima: &mut Vec<f64>) -> Result<f64> {
+    make_room(maxima, logits.len().div_ceil(len))?;
+    vectorised!(simd => {
+        for block in logits.chunks(len) {
+            maxima.push(match <&[_; LONGEST_BLOCK]>::try_from(block) {
+                Ok(known_length) => greatest(simd, known_length),
+                Err(_) => greatest(simd, block),
+            });
+        }
+        Ok(greatest(simd, maxima))
+    })
+}
+
+/// The `n`-th greatest of `logits`, or negative infinity if there are too few.
+fn nth_greatest(
+    logits: impl IntoIterator<Item: Weight, IntoIter: ExactSizeIterator>,
+    n: usize,
+    scratch: &mut Vec<f64>,
+) -> Result<f64> {
+    let logits = logits.into_iter();
+    let Some(place) = logits.len().checked_sub(n) else { return Ok(f64::NEG_INFINITY) };
+    make_room(scratch, logits.len())?;
+    scratch.extend(logits.map(Weight::to_f64));
+    Ok(*scratch.select_nth_unstable_by(place, f64::total_cmp).1)
 }
 
 /// Empties `items`, and makes room for `len`.

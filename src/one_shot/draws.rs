@@ -3,8 +3,9 @@
 use std::sync::Mutex;
 
 use super::cuts::Cutter;
+use super::load::Look;
 use super::survey::check_enough;
-use super::tiers::{Look, Tiers, fingerprint};
+use super::tiers::Tiers;
 use super::{OneShot, narrow};
 use crate::error::Result;
 use crate::output::{Output, Range};
@@ -20,13 +21,15 @@ pub struct OneShotDraws<'a, W> {
     each: usize,
     distinct: Option<usize>,
     is_narrow: bool,
+    /// The greatest logarithm of each row, if the survey has kept them.
+    greatest: Vec<f64>,
     /// If there is one row with several runs, all threads share its tree.
     only_row: Option<Loaded>,
     /// The later tiers of that row, as finished pieces have left them.
     idle_tiers: Mutex<Vec<Tiers>>,
 }
 
-/// A row's tree and, if later tiers may read the row again, what they must find there.
+/// A row's tree and what later tiers must find if they read the row again.
 struct Loaded {
     row: usize,
     tree: Tree,
@@ -44,12 +47,21 @@ impl<'a, W: Weight> OneShot<'a, W> {
         let distinct = distinct.filter(|&run_len| run_len > 1 && each > 0);
         let (wanted, each) = (distinct.unwrap_or(each.min(1)), each.max(1));
         let (is_narrow, idle_tiers) = (narrow::suits(&self, each, distinct), Mutex::default());
-        let mut draws =
-            OneShotDraws { batch: self, each, distinct, is_narrow, only_row: None, idle_tiers };
+        let mut draws = OneShotDraws {
+            batch: self,
+            each,
+            distinct,
+            is_narrow,
+            greatest: Vec::new(),
+            only_row: None,
+            idle_tiers,
+        };
         if self.rows() == 1 && each > 1 && !draws.is_one_run_in_tiers() {
             let loaded = draws.load(0, &mut Cutter::new(), Tree::with_room(self.width)?)?;
             check_enough(&loaded.tree, 0, wanted)?;
             draws.only_row = Some(loaded);
+        } else if (each, wanted) == (1, 1) {
+            draws.greatest = self.survey_for_one(limit)?;
         } else {
             self.survey(wanted, limit)?;
         }
@@ -67,7 +79,9 @@ impl<W: Weight> Sampler for OneShotDraws<'_, W> {
         if self.each == 1 {
             return self.fill_rows(at, out, &mut |row, at, mut out| {
                 let further = |number| at.key.further(at.position, number);
-                batch.draw_from(row, cutter, further).map(|draw| out.set(0, draw))
+                batch
+                    .draw_from(row, self.greatest.get(row).copied(), cutter, further)
+                    .map(|draw| out.set(0, draw))
             });
         }
         let dealer = &mut Dealer::new(batch.width, self.distinct, out.len())?;
@@ -109,6 +123,13 @@ impl<W: Weight> Sampler for OneShotDraws<'_, W> {
 
     fn cost(&self) -> usize {
         32 + if self.only_row.is_some() { 0 } else { self.batch.width / self.each }
+    }
+
+    fn work(&self, count: usize) -> usize {
+        // Later tiers may read the only row again. Every thread would, so that is no reason for more.
+        let is_read_again = self.only_row.is_some() && self.has_tiers() && count > 0;
+        let reading = if is_read_again { self.batch.width.min(1 << 18) } else { 0 };
+        count.saturating_mul(self.cost()).saturating_add(reading)
     }
 }
 
@@ -171,25 +192,19 @@ impl<'a, W: Weight> OneShotDraws<'a, W> {
 
     #[inline]
     fn load(&self, row: usize, cutter: &mut Cutter<W>, mut tree: Tree) -> Result<Loaded> {
-        let mut first = 0;
-        self.batch.load(row, cutter, &mut tree, &mut |logs| {
-            first = if self.has_tiers() { fingerprint(logs) } else { 0 };
-            Ok(())
-        })?;
-        Ok(Loaded { row, tree, fingerprint: first })
+        let loading = self.batch.row(row, None, cutter)?.load(&mut tree, None);
+        Ok(Loaded { row, tree, fingerprint: loading.map_err(|error| error.in_row(row))? })
     }
 
     /// What loads a row again, and fails unless it is as it was.
     fn reloader<'b>(
         &'b self,
-        &Loaded { row, fingerprint: first, .. }: &Loaded,
+        &Loaded { row, fingerprint, .. }: &Loaded,
         cutter: &'b mut Cutter<W>,
     ) -> impl FnMut(&mut Tree, Look) -> Result<()> + use<'a, 'b, W> {
-        move |tree, look| {
-            self.batch.load(row, cutter, tree, &mut |logs| match fingerprint(logs) == first {
-                true => look(logs),
-                false => Err(REWRITTEN),
-            })
+        move |tree, look| match self.batch.row(row, None, cutter)?.load(tree, Some(look)) {
+            Ok(print) if print != fingerprint => Err(REWRITTEN),
+            loading => loading.map(drop).map_err(|error| error.in_row(row)),
         }
     }
 }

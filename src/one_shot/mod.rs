@@ -4,6 +4,8 @@ mod band;
 mod cuts;
 mod decoding;
 mod draws;
+mod hands;
+mod load;
 mod narrow;
 mod nucleus;
 mod quick;
@@ -18,14 +20,12 @@ pub use decoding::Decoding;
 
 use self::cuts::Cutter;
 use self::row::Row;
-use self::tiers::Look;
 use crate::error::{Error, Result};
 use crate::grid::Grid;
 use crate::output::Integer;
 use crate::sampler;
-use crate::stream::{Source, Sources};
+use crate::stream::{NextPosition, Source, Sources, blocks_of};
 use crate::threads;
-use crate::tree::Tree;
 use crate::weights::{Scale, Weight};
 
 /// Rows of weights, borrowed for a few draws from each. No table is kept.
@@ -99,15 +99,9 @@ impl<'a, W: Weight> OneShot<'a, W> {
     /// As [`fill`](Self::fill).
     #[inline]
     pub fn draw(&self, stream: &mut impl Source) -> Result<usize> {
-        // The position is taken only once the weights have been judged.
-        let (mut stream, mut reserved) = (Some(stream), None);
-        let draw = self.draw_with(|number| {
-            if let Some(stream) = stream.take() {
-                reserved = Some(stream.reserve(1).map(|(at, _)| at));
-            }
-            if let Some(Ok(at)) = &reserved { at.key.further(at.position, number) } else { 0 }
-        });
-        reserved.transpose().and(draw)
+        let mut next = NextPosition::of(stream);
+        let draw = self.draw_with(|number| next.further(number));
+        next.verdict().and(draw)
     }
 
     /// One draw from the only row with any `rand` generator, as accurate as one from a stream.
@@ -116,7 +110,7 @@ impl<'a, W: Weight> OneShot<'a, W> {
     /// As [`fill`](Self::fill), which leave `rng` untouched.
     #[inline]
     pub fn draw_rng(&self, rng: &mut (impl rand::Rng + ?Sized)) -> Result<usize> {
-        self.draw_with(|_| u128::from(rng.next_u64()) << 64 | u128::from(rng.next_u64()))
+        self.draw_with(blocks_of(rng))
     }
 
     /// One draw from the numbered blocks that `further` gives, once the weights have been judged.
@@ -126,7 +120,9 @@ impl<'a, W: Weight> OneShot<'a, W> {
             return Err(Error::Mismatch("out must hold as many draws for each row"));
         }
         if !self.decoding.is_empty() {
-            return self.draw_from(0, &mut Cutter::new(), further).map(|index| index as usize);
+            return self
+                .draw_from(0, None, &mut Cutter::new(), further)
+                .map(|index| index as usize);
         }
         let row = &Row::new(self.weights, self.scale);
         quick::draw(row, further, || self.tree_of(row, 0, 1)).map(|index| index as usize)
@@ -191,28 +187,29 @@ impl<'a, W: Weight> OneShot<'a, W> {
         self.decoding.get(if self.decoding.len() == 1 { 0 } else { row })
     }
 
-    /// What its settings leave of a row.
+    /// What its settings leave of a row, whose `greatest` logarithm may be known.
     #[inline]
-    fn row<'b>(&'b self, row: usize, cutter: &'b mut Cutter<W>) -> Result<Row<'b, W>> {
+    fn row<'b>(
+        &'b self,
+        row: usize,
+        greatest: Option<f64>,
+        cutter: &'b mut Cutter<W>,
+    ) -> Result<Row<'b, W>> {
+        let whole = Row { greatest, ..Row::new(self.numbers(row), self.scale) };
         match self.settings(row) {
-            None => Ok(Row::new(self.numbers(row), self.scale)),
-            Some(settings) => cutter.cut(self.numbers(row), settings).map_err(|e| e.in_row(row)),
+            None => Ok(whole),
+            Some(settings) => cutter.cut(whole, settings).map_err(|e| e.in_row(row)),
         }
     }
 
     fn draw_from(
         &self,
         row: usize,
+        greatest: Option<f64>,
         cutter: &mut Cutter<W>,
         further: impl FnMut(u64) -> u128,
     ) -> Result<u32> {
-        let kept = self.row(row, cutter)?;
+        let kept = self.row(row, greatest, cutter)?;
         quick::draw(&kept, further, || self.tree_of(&kept, row, 1))
-    }
-
-    /// Judges a row and loads it.
-    #[inline]
-    fn load(&self, row: usize, cutter: &mut Cutter<W>, tree: &mut Tree, look: Look) -> Result<()> {
-        self.row(row, cutter)?.load(tree, look).map_err(|error| error.in_row(row))
     }
 }

@@ -10,7 +10,7 @@
 //! The first try weighs the row roughly, and gives up if that could matter. The second makes the
 //! same additions on every CPU, and each of its sums is within 2e-14 of the truth.
 
-use super::band::{Band, Blocks};
+use super::band::{Band, Blocks, keep_only};
 use super::rough::{self, Rough};
 use super::row::Row;
 use crate::cpu::vectorised;
@@ -56,13 +56,17 @@ impl Nucleus {
             Ok((Lack { weight: owed - held, margin }, lower + upper))
         };
         // A language model's cut is usually among the greatest of its blocks, so those come first.
-        let band = Band::above(row.floor);
-        let pivot = Sample::of(blocks.maxima).median(band, 1).unwrap_or(f64::INFINITY);
+        let (band, hints) = (Band::above(row.floor), &mut [0.0; FEW]);
+        let pivot = match sample(blocks.maxima, band, hints) {
+            [] => f64::INFINITY,
+            hints => *hints.select_nth_unstable_by(hints.len() / 2, f64::total_cmp).1,
+        };
         let (lack, total): (Lack, f64) = lack_at(pivot)?;
         let margin = if lack.margin > 0.0 { rough::ERROR * share * total } else { 0.0 };
-        let mut search = Search { band, lack: Lack { weight: share * total, margin } };
+        let (all, surplus) = (Lack { weight: share * total, margin }, (1.0 - share) * total);
+        let mut search = Search { band, lack: all, surplus };
         if search.narrow(pivot, lack).is_none()
-            || !search.bisect(row.numbers, |pivot| lack_at(pivot).map(|(lack, _)| lack))?
+            || !search.close_in(row, |pivot| lack_at(pivot).map(|(lack, _)| lack))?
         {
             return Ok(None);
         }
@@ -74,13 +78,14 @@ impl Nucleus {
             let (list, lack) = (row.with(&self.list), search.lack);
             let lack_at =
                 |pivot| split(&list, pivot, false).map(|([_, upper], _)| lack.less(upper));
-            if !search.bisect(&self.list, lack_at)? {
+            if !search.close_in(&list, lack_at)? {
                 return Ok(None);
             }
-            self.list.retain(|&logit| search.band.contains(logit));
+            search.band.find(&self.list, Blocks::ONE, &mut self.found)?;
+            keep_only(&mut self.list, &self.found);
         }
-        self.list.sort_unstable_by(|a, b| b.total_cmp(a));
-        Ok(search.finish(&row.with(&self.list)))
+        let weights = sort_and_weigh(row, &mut self.list);
+        Ok(search.finish(&self.list, &weights))
     }
 }
 
@@ -102,53 +107,61 @@ impl Lack {
     }
 }
 
-/// The cut is in `band` or at its lower bound. `lack` is that at its upper bound.
+/// The cut is in `band` or at its lower bound.
 struct Search {
     band: Band,
+    /// What the logits above the band lack.
     lack: Lack,
+    /// About how much of the band's weight is too much.
+    surplus: f64,
 }
 
 impl Search {
     fn narrow(&mut self, pivot: f64, lack: Lack) -> Option<()> {
         match lack.is_met()? {
-            true => self.band.low = pivot,
+            true => (self.band.low, self.surplus) = (pivot, -lack.weight),
             false => (self.band.high, self.lack) = (pivot, lack),
         }
         Some(())
     }
 
-    /// Narrows the band to about a sixteenth of `logits`. Returns whether each step was sure.
-    fn bisect(
+    /// Narrows the band to a few hundredths of `list`. Returns whether each step was sure.
+    fn close_in<W: Weight>(
         &mut self,
-        logits: &[impl Weight],
+        list: &Row<W>,
         lack_at: impl Fn(f64) -> Result<Lack>,
     ) -> Result<bool> {
-        if logits.len() > FEW {
-            let mut sample = Sample::of(logits);
-            while let Some(pivot) = sample.median(self.band, FEW / 16) {
-                if self.narrow(pivot, lack_at(pivot)?).is_none() {
-                    return Ok(false);
-                }
+        let room = &mut [0.0; FEW];
+        let sample = sample(list.numbers, self.band, room);
+        if sample.len() < 4 || list.numbers.len() <= FEW {
+            return Ok(true);
+        }
+        let (weights, stands_for) =
+            (sort_and_weigh(list, sample), list.numbers.len() as f64 / FEW as f64);
+        let mut inside = 0..sample.len();
+        while inside.len() >= 4 {
+            // The sample tells best how much the lesser logits weigh. A guess near one end of the
+            // band is moved inwards, so that it is likely to leave that end alone.
+            let mut surplus = self.surplus / stands_for;
+            let guess = inside.clone().find(|&place| {
+                surplus -= weights[place];
+                surplus < 0.0
+            });
+            let pivot = sample[guess.unwrap_or(FEW).max(inside.start + 2).min(inside.end - 3)];
+            if self.narrow(pivot, lack_at(pivot)?).is_none() {
+                return Ok(false);
             }
+            inside = sample.partition_point(|&logit| logit <= self.band.low)
+                ..sample.partition_point(|&logit| logit < self.band.high);
         }
         Ok(true)
     }
 
-    /// The cut, given the band's few logits in falling order.
-    fn finish(mut self, band: &Row<f64>) -> Option<f64> {
-        let mut weights = [[0.0; 8]; FEW / 8];
-        vectorised!(simd => {
-            let weigher = band.weigher(simd);
-            for (weights, eight) in weights.iter_mut().zip(band.numbers.chunks(8)) {
-                let eight = padded(simd, eight, eight.len(), f64::NEG_INFINITY);
-                *weights = weigher.weigh([eight])[0].into();
-            }
-        });
-        for (place, (&logit, &weight)) in
-            band.numbers.iter().zip(weights.as_flattened()).enumerate()
-        {
-            self.lack = self.lack.less(weight);
-            if band.numbers.get(place + 1) != Some(&logit) && self.lack.is_met()? {
+    /// The cut, given the band's few logits in rising order.
+    fn finish(mut self, logits: &[f64], weights: &[f64]) -> Option<f64> {
+        for (place, &logit) in logits.iter().enumerate().rev() {
+            self.lack = self.lack.less(weights[place]);
+            if logits[..place].last() != Some(&logit) && self.lack.is_met()? {
                 return Some(logit);
             }
         }
@@ -156,32 +169,29 @@ impl Search {
     }
 }
 
-/// A few logits from all over a list.
-struct Sample {
-    logits: [f64; FEW],
-    len: usize,
+/// Those of a few logits from all over `list` that are in `band`.
+fn sample<'a>(list: &[impl Weight], band: Band, room: &'a mut [f64; FEW]) -> &'a mut [f64] {
+    let mut len = 0;
+    for number in 0..list.len().min(FEW) as u32 {
+        // Steps of the golden ratio fall in with no period of the list.
+        let share = u64::from(number.wrapping_mul(0x9e37_79b9));
+        room[len] = list[((share * list.len() as u64) >> 32) as usize].to_f64();
+        len += usize::from(band.contains(room[len]));
+    }
+    &mut room[..len]
 }
 
-impl Sample {
-    fn of(list: &[impl Weight]) -> Self {
-        let (mut logits, len) = ([0.0; FEW], list.len().min(FEW));
-        for (place, logit) in (0u32..).zip(&mut logits[..len]) {
-            // Steps of the golden ratio fall in with no period of the list.
-            let share = u64::from(place.wrapping_mul(0x9e37_79b9));
-            *logit = list[((share * list.len() as u64) >> 32) as usize].to_f64();
+/// Sorts a few of a row's logits, and gives their weights.
+fn sort_and_weigh<W: Weight>(row: &Row<W>, logits: &mut [f64]) -> [f64; FEW] {
+    logits.sort_unstable_by(f64::total_cmp);
+    let (few, mut weights) = (row.with(logits), [0.0; FEW]);
+    vectorised!(simd => {
+        let weigher = few.weigher(simd);
+        for (weights, eight) in weights.as_chunks_mut().0.iter_mut().zip(logits.chunks(8)) {
+            *weights = weigher.weigh([padded(simd, eight, eight.len(), f64::NEG_INFINITY)])[0].into();
         }
-        Self { logits, len }
-    }
-
-    /// The median of those in `band`, if there are at least `fewest`. It forgets the others.
-    fn median(&mut self, band: Band, fewest: usize) -> Option<f64> {
-        for place in 0..std::mem::take(&mut self.len) {
-            self.logits[self.len] = self.logits[place];
-            self.len += usize::from(band.contains(self.logits[place]));
-        }
-        let members = self.logits.get_mut(..self.len).filter(|members| members.len() >= fewest)?;
-        Some(*members.select_nth_unstable_by(members.len() / 2, f64::total_cmp).1)
-    }
+    });
+    weights
 }
 
 /// The weight below `pivot`, that from it up, and whether they are rough.

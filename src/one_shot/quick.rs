@@ -185,7 +185,7 @@ mod tests {
         outcomes: impl Iterator<Item = usize>,
     ) -> [u32; 3] {
         let (mut tree, mut counts) = (Tree::with_room(row.numbers.len()).unwrap(), [0; 3]);
-        row.load(&mut tree, &mut |_| Ok(())).unwrap();
+        row.load(&mut tree, None).unwrap();
         for outcome in outcomes {
             let edge = tree.weights()[..=outcome].iter().sum::<f64>() / tree.total();
             for step in (70..112).flat_map(|power| [2u128 << power, 3 << power]) {

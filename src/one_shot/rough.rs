@@ -1,24 +1,25 @@
 //! Sums of exponentials in `f32`: several times as fast as in `f64`, and within a known [`ERROR`].
 //!
 //! With a temperature T and a step `L = T ln 2`, a logit is `x = k L + r`, and its weight is
-//! `2^k e^(r / T)`. The error of a sum, relative and in units of `u = 2^-24`, is at most:
+//! `2^k e^s` with `s = r / T`. The error of a sum, relative and in units of `u = 2^-24`, is at most
+//! the following. A fused step leaves out one of the roundings.
 //!
 //! | Source | Why | Bound |
 //! | --- | --- | --- |
-//! | `x / T` in `f64` | It is below 2^20, so the true weight is off by 2^-33 | 0.01 |
+//! | `x / T` in `f64` | It is below 2^20, so the tree's own weight is off by 2^-33 | 0.01 |
 //! | The offset | It is 0, or within a factor of 2 of each x that counts, and so exact | 0 |
-//! | `k L` | `k` has 9 bits and L's first part 15, so that product and its subtraction are exact. The second part's product is below `L / 32`, and rounded twice. | 0.05 |
-//! | `s = r / T` | `s` is within 0.3467 of 0, and `r`, `1 / T` and their product are each rounded | 1.05 |
-//! | The series | It ends before `s^7 / 7!`, and `e^s` is at least 0.707 | 2.9 |
-//! | Its last step, `1 + s p` | The sum is rounded (1), and unless it is fused so is `s p`, at most 0.415 of the sum (0.42) | 1.42 |
-//! | The steps before it | `p = 1 + s q` is off by 1 + 0.19 + 0.19 * 1.3 in the same way, and weighs 0.415 | 0.6 |
+//! | `k L` | `k` has 9 bits and L's first part 15, so their product is exact. The second part and its product, below `L / 32`, are each rounded. | 0.05 |
+//! | `r` | Two subtractions are rounded, and `s` stays within 0.36 of 0 | 0.72 |
+//! | [`SERIES`] | Its own error, for `s` within 0.3467 of 0 | 1.6 |
+//! | The last step, `1 + r p` | The sum is rounded, and so is `r p`, which is at most 0.415 of it | 1.42 |
+//! | The steps before | `p = c + r q` is off by 1.2 for `c`, 1 for the sum, and 0.19 * 3.7 for `r q`. It counts for 0.415. | 1.21 |
 //! | Adding four vectors | Two roundings; from there on the sum is in `f64` | 2 |
-//! | In all | | 8.03 |
+//! | In all | | 7.01 |
 //!
 //! Logits more than [`REACH`] below the greatest count as nothing. Together they hold less than
 //! 2^-55 of the total.
 
-use std::f64::consts::LN_2;
+use std::f64::consts::{LN_2, LOG2_E};
 
 use fearless_simd::{f32x16, f64x8, prelude::*};
 
@@ -27,7 +28,7 @@ use crate::weights::Weight;
 use crate::weights::logs::{is_f32, singles};
 
 /// The table's bound, with room for the products of its errors.
-pub const ERROR: f64 = 9.0 / (1 << 24) as f64;
+pub const ERROR: f64 = 7.5 / (1 << 24) as f64;
 
 /// The numbers that are weighed together, in four vectors.
 pub const TOGETHER: usize = 64;
@@ -37,6 +38,9 @@ const SHORTEST: usize = 4 * TOGETHER;
 
 /// In a longer one, most draws would be near-ties.
 const LONGEST: usize = 1 << 22;
+
+/// `e^s` is nearly 1 plus these times `s`, `s^2` and so on. They make the worst relative error least.
+const SERIES: [f64; 5] = [0.9999997066, 0.499991483, 0.1666763759, 0.0418980973, 0.0082902848];
 
 const REACH: f64 = 54.0;
 
@@ -52,7 +56,8 @@ pub struct Rough {
     /// L in two parts, and its reciprocal.
     step: [f32; 2],
     per_step: f32,
-    per_temperature: f32,
+    /// [`SERIES`] for `r` in place of `s`.
+    series: [f32; 5],
     /// [`SHIFTER`], and what makes the low bits the exponent of a weight.
     shifter: f32,
     /// What brings a sum to the weigher's scale.
@@ -74,11 +79,11 @@ impl Rough {
         if !((1e-6..1e6).contains(&temperature) && top.abs() < 1e6) {
             return None;
         }
-        let step = temperature * LN_2;
+        let (step, per_temperature, mut scale) = (temperature * LN_2, temperature.recip(), 1.0);
         let first_part = f32::from_bits((step as f32).to_bits() & !0x1ff);
         // The weigher's scale is the power of two that is nearest to the greatest weight.
         let (offset, power, factor) = match top.abs() < 128.0 {
-            true => (0.0, (top * std::f64::consts::LOG2_E).round_ties_even(), 1.0),
+            true => (0.0, (top * LOG2_E).round_ties_even(), 1.0),
             false => (greatest, 0.0, weigher.weigh([f64x8::splat(simd, greatest)])[0][0]),
         };
         Some(Self {
@@ -86,8 +91,11 @@ impl Rough {
             greatest: greatest as f32,
             offset: offset as f32,
             step: [first_part, (step - f64::from(first_part)) as f32],
-            per_step: step.recip() as f32,
-            per_temperature: temperature.recip() as f32,
+            per_step: (per_temperature * LOG2_E) as f32,
+            series: SERIES.map(|term| {
+                scale *= per_temperature;
+                (term * scale) as f32
+            }),
             shifter: SHIFTER + (127.0 - power) as f32,
             factor,
         })
@@ -129,11 +137,9 @@ impl Rough {
         let (simd, x) = (logits.token(), logits - self.offset);
         let power = x.mul_add(self.per_step, self.shifter);
         let k = power - self.shifter;
-        let s = k.mul_add(-self.step[1], k.mul_add(-self.step[0], x)) * self.per_temperature;
-        let mut series = f32x16::splat(simd, 1.0 / 720.0);
-        for factorial in [120.0, 24.0, 6.0, 2.0, 1.0, 1.0] {
-            series = series.mul_add(s, 1.0 / factorial);
-        }
+        let r = k.mul_add(-self.step[1], k.mul_add(-self.step[0], x));
+        let [a, b, c, d, e] = self.series;
+        let series = r.mul_add(e, d).mul_add(r, c).mul_add(r, b).mul_add(r, a).mul_add(r, 1.0);
         let weights = series * f32x16::from_bits(power.to_bits() << 23);
         logits.simd_ge(self.least).select(weights, f32x16::splat(simd, 0.0))
     }
@@ -181,12 +187,20 @@ pub mod tests {
     }
 
     #[test]
+    fn the_series_is_as_close_as_the_table_says() {
+        for s in (-34_670..=34_670).map(|step| f64::from(step) * 1e-5) {
+            let series = 1.0 + SERIES.iter().rev().fold(0.0, |sum, term| (sum + term) * s);
+            assert!((series / s.exp() - 1.0).abs() < 1.6 / (1 << 24) as f64);
+        }
+    }
+
+    #[test]
     fn the_bound_holds_fused_and_unfused_and_is_not_far_off() {
         let mut worst = 0f64;
         for level in [Level::new(), Level::baseline()] {
             for temperature in [1.0, 0.7, 1.44, 1.1e-6, 9e5] {
                 for top in [0.0, 17.3, -127.9, 127.9, 128.1, -128.1, 9e5] {
-                    // The series is worst halfway between two steps.
+                    // The errors are worst halfway between two steps.
                     let halfway = ((top / LN_2 - 0.6).floor() + 0.5) * LN_2;
                     let halfway = if f64::abs(top) < 128.0 { halfway } else { top - LN_2 / 2.0 };
                     let chunk = |i: u32| {

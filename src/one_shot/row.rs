@@ -3,10 +3,6 @@
 use fearless_simd::{f64x8, mask64x8, prelude::*};
 
 use super::rough::Rough;
-use super::tiers::Look;
-use crate::cpu::vectorised;
-use crate::error::Result;
-use crate::tree::Tree;
 use crate::weights::line::{padded, widen};
 use crate::weights::logs::{self, Exponential};
 use crate::weights::{Scale, Weight};
@@ -52,34 +48,6 @@ impl<'a, W: Weight> Row<'a, W> {
     pub fn log(&self, number: W) -> f64 {
         let log = number.to_f64();
         if log < self.floor { f64::NEG_INFINITY } else { log / self.temperature }
-    }
-
-    /// Judges the row and loads it. `look` is for logarithms only.
-    pub fn load(&self, tree: &mut Tree, look: Look) -> Result<()> {
-        vectorised!(simd => {
-            if !self.scale.is_log() {
-                return tree.load(simd, self.numbers, Scale::Plain);
-            }
-            tree.load_with(simd, #[inline(always)] |logs| {
-                let numbers = self.numbers.iter().copied();
-                if let Some(indices) = self.indices {
-                    logs.fill(f64::NEG_INFINITY);
-                    for (&index, number) in indices.iter().zip(numbers) {
-                        logs[index as usize] = self.log(number);
-                    }
-                } else if self.temperature == 1.0 && self.floor == f64::NEG_INFINITY {
-                    for (log, number) in logs.iter_mut().zip(numbers) {
-                        *log = number.to_f64();
-                    }
-                } else {
-                    for (log, number) in logs.iter_mut().zip(numbers) {
-                        *log = self.log(number);
-                    }
-                }
-                look(logs)?;
-                logs::exponentiate(simd, logs)
-            })
-        })
     }
 
     #[inline(always)]

@@ -5,14 +5,39 @@ use super::cuts::Cutter;
 use super::row::Row;
 use crate::cpu::vectorised;
 use crate::error::{Error, Result};
+use crate::memory::zeroed;
 use crate::threads::{self, Limit};
 use crate::tree::Tree;
-use crate::weights::{Scale, Weight};
+use crate::weights::{Scale, Weight, logs};
 
 /// Weights that are looked over at a time.
 const STRETCH: usize = 1 << 14;
 
+/// From this width on, a row's greatest logarithm is worth keeping.
+const WIDE: usize = 1 << 10;
+
 impl<W: Weight> OneShot<'_, W> {
+    /// As [`survey`](Self::survey) for one draw a row. Wide rows of logarithms are judged by
+    /// finding the greatest of each, which is returned, since a draw needs it next.
+    pub(super) fn survey_for_one(&self, limit: Limit) -> Result<Vec<f64>> {
+        if !self.scale.is_log() || self.width < WIDE {
+            return self.survey(1, limit).map(|()| Vec::new());
+        }
+        let (mut greatest, step) = (zeroed(self.rows())?, STRETCH.div_ceil(self.width));
+        let threads = threads::count(limit, self.weights.len() / 8);
+        threads::run(greatest.chunks_mut(step).enumerate(), threads, |(number, greatest)| {
+            for (row, greatest) in (number * step..).zip(greatest) {
+                let logs = self.numbers(row);
+                *greatest = vectorised!(simd => logs::greatest(simd, logs));
+                if !f64::is_finite(*greatest) {
+                    self.tree_of(&Row::new(logs, Scale::Log), row, 1)?;
+                }
+            }
+            Ok(())
+        })?;
+        Ok(greatest)
+    }
+
     /// Refuses the first row that is bad, or has fewer than `wanted` outcomes to give.
     pub(super) fn survey(&self, wanted: usize, limit: Limit) -> Result<()> {
         let (rows, step) = (self.rows(), STRETCH.div_ceil(self.width));
@@ -32,9 +57,9 @@ impl<W: Weight> OneShot<'_, W> {
                 if !are_allowed
                     || (zeros + wanted > self.width && tally(self.numbers(row)).0 < wanted)
                 {
-                    self.tree_of(&self.row(row, cutter)?, row, wanted)?;
+                    self.tree_of(&self.row(row, None, cutter)?, row, wanted)?;
                 } else if may_cut && self.may_lose_some(row) {
-                    let kept = self.row(row, cutter)?;
+                    let kept = self.row(row, None, cutter)?;
                     let logs = kept.numbers.iter().map(|&number| kept.log(number));
                     check_count(logs.filter(|log| log.is_finite()), row, wanted)?;
                 }
@@ -56,7 +81,7 @@ impl<W: Weight> OneShot<'_, W> {
     #[cold]
     pub(super) fn tree_of(&self, kept: &Row<W>, row: usize, wanted: usize) -> Result<Tree> {
         let mut tree = Tree::with_room(self.width)?;
-        kept.load(&mut tree, &mut |_| Ok(())).map_err(|error| error.in_row(row))?;
+        kept.load(&mut tree, None).map_err(|error| error.in_row(row))?;
         check_enough(&tree, row, wanted).map(|()| tree)
     }
 }

@@ -6,7 +6,8 @@
 //! A tier of a few outcomes comes from a ranking of the row's greatest, so that a row with very many
 //! tiers is not read for each. A tier of many, a *crowd*, is the whole row without what was drawn.
 
-use crate::cpu::vectorised;
+use super::band::{Band, Blocks};
+use super::load::Look;
 use crate::error::Result;
 use crate::interrupt;
 use crate::memory::{collect, zeroed};
@@ -18,9 +19,6 @@ use crate::weights::logs::{DEPTH, REWRITTEN};
 
 /// 2^-500, or about `e^(-DEPTH / 2)`: a tier is used until its total falls to this.
 pub const FLOOR: f64 = f64::from_bits((1023 - 500) << 52);
-
-/// Sees a row's logarithms, and may change them, before they become a tree's weights.
-pub type Look<'a> = &'a mut dyn FnMut(&mut [f64]) -> Result<()>;
 
 /// Loads the row again, and fails unless it is as it was.
 type Reload<'a> = &'a mut dyn FnMut(&mut Tree, Look) -> Result<()>;
@@ -138,7 +136,7 @@ impl Tiers {
         let old = if self.crowds.len() < trees {
             self.spare_trees.pop()
         } else {
-            self.crowds.pop().map(|(tree, _)| tree)
+            Some(self.crowds.remove(0).0)
         };
         let mut tree = old.map_or_else(|| Tree::with_room(self.is_drawn.len()), Ok)?;
         reload(&mut tree, &mut |logs| {
@@ -156,17 +154,17 @@ impl Tiers {
 /// The `count` greatest finite `logs`, falling, and equal ones by rising index. Of those that equal
 /// the last, any may be left out.
 fn rank(logs: &[f64], count: usize) -> Result<Vec<Entry>> {
-    const STRETCH: usize = 512;
-    let (mut ranking, mut bound) = (Vec::new(), f64::NEG_INFINITY);
+    const STRETCH: usize = 1 << 10;
+    let (mut ranking, mut bound, mut found) = (Vec::new(), f64::NEG_INFINITY, Vec::new());
     // Going over the row in several sweeps raises the bound early, even if the row is sorted.
     for sweep in 0..32 {
         for (number, stretch) in logs.chunks(STRETCH).enumerate().skip(sweep).step_by(32) {
-            ranking.try_reserve(stretch.len())?;
-            for (outcome, &log) in ((STRETCH * number) as u32..).zip(stretch) {
-                if log > bound {
-                    ranking.push((log + 0.0, outcome));
-                }
-            }
+            Band::above(bound).find(stretch, Blocks::ONE, &mut found)?;
+            // Adding zero turns a negative zero into a zero.
+            let entry =
+                |&place: &u32| (stretch[place as usize] + 0.0, (STRETCH * number) as u32 + place);
+            ranking.try_reserve(found.len())?;
+            ranking.extend(found.iter().map(entry));
             if ranking.len() >= 2 * count {
                 bound = ranking.select_nth_unstable_by(count - 1, order).1.0;
                 ranking.truncate(count);
@@ -195,14 +193,24 @@ fn sort(entries: &mut [Entry]) -> Result<()> {
     [front, back].into_iter().try_for_each(|half| interrupt::check().and_then(|()| sort(half)))
 }
 
-/// Tells whether two readings of a row agree.
-pub fn fingerprint(logs: &[f64]) -> u64 {
-    vectorised!(_ => {
-        let (mut sum, mut factor) = (0u64, 1u32);
-        for bits in logs.iter().map(|log| log.to_bits()) {
-            sum = sum.wrapping_add(u64::from((bits ^ bits >> 32) as u32) * u64::from(factor));
-            factor = factor.wrapping_add(0x9e37_79ba);
-        }
-        sum
-    })
+#[cfg(test)]
+mod tests {
+    use crate::{Error, OneShot, Stream, interrupt};
+
+    #[test]
+    fn two_draws_from_a_long_row_stop_at_any_of_many_interrupts() {
+        let mut logs = Vec::from_iter((0..1 << 17).map(|i| (i * 7919 % 1009) as f32 / 99.0));
+        logs[5] = 1000.0;
+        let draw_until = |mut checks: u32| {
+            let watch = move || {
+                checks = checks.checked_sub(1).ok_or(Error::Interrupted)?;
+                Ok(())
+            };
+            let (row, mut pair) = (OneShot::from_logs(&logs, logs.len())?, [0u32; 2]);
+            interrupt::watched(watch, || row.fill_distinct(&mut Stream::new(1), &mut pair))?;
+            Ok(pair[0])
+        };
+        assert!((0..32).map(draw_until).all(|result| result == Err(Error::Interrupted)));
+        assert_eq!(draw_until(1000), Ok(5));
+    }
 }

@@ -140,7 +140,15 @@ pub fn greatest<S: Simd, W: Weight>(simd: S, mut logs: &[W]) -> f64 {
 /// The exponential for one distribution's `logs`, if they are all allowed.
 #[inline(always)]
 pub fn exponential_for<S: Simd>(simd: S, logs: &[impl Weight]) -> Result<Exponential<S>> {
-    let greatest = greatest(simd, logs);
+    exponential_below(simd, greatest(simd, logs), logs)
+}
+
+#[inline(always)]
+fn exponential_below<S: Simd>(
+    simd: S,
+    greatest: f64,
+    logs: &[impl Weight],
+) -> Result<Exponential<S>> {
     if greatest.is_nan() {
         return Scale::Log.judge(logs).and(Err(REWRITTEN));
     }
@@ -150,7 +158,13 @@ pub fn exponential_for<S: Simd>(simd: S, logs: &[impl Weight]) -> Result<Exponen
 /// Replaces logarithms by their weights.
 #[inline(always)]
 pub fn exponentiate<S: Simd>(simd: S, logs: &mut [f64]) -> Result<()> {
-    let exponential = exponential_for(simd, logs)?;
+    exponentiate_below(simd, greatest(simd, logs), logs)
+}
+
+/// The same, given what [`greatest`] says of them.
+#[inline(always)]
+pub fn exponentiate_below<S: Simd>(simd: S, greatest: f64, logs: &mut [f64]) -> Result<()> {
+    let exponential = exponential_below(simd, greatest, logs)?;
     let (eights, rest) = logs.as_chunks_mut::<8>();
     let mut last = [padded(simd, rest, rest.len(), f64::NEG_INFINITY).to_array()];
     exponential.apply(eights);

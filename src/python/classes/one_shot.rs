@@ -1,5 +1,7 @@
 //! `aliastable.sample`.
 
+use numpy::PyUntypedArray;
+use numpy::prelude::*;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -51,10 +53,11 @@ pub fn sample<'py>(
     let py = weights.py();
     let mut call = Call::new(py, rng, dtype, out, threads)?;
     let (scale, replace) = (scale(log)?, flag("replace", replace, true)?);
-    let (values, keys) = match Numbers::plain(weights, 1..=usize::MAX) {
-        Some(values) => (values, None),
-        None => readers::batch(py, weights, scale.is_log())?,
-    };
+    let (values, keys) =
+        match Numbers::plain(weights, 1..=usize::MAX).or_else(|| plain_tensor(weights)) {
+            Some(values) => (values, None),
+            None => readers::batch(py, weights, scale.is_log())?,
+        };
     call.pair("weights", keys)?;
     let (&width, rows) = values.shape.split_last().expect("the weights have an axis");
     let settings = settings(&mut call, [temperature, top_k, top_p, min_p], rows, scale)?;
@@ -71,6 +74,16 @@ pub fn sample<'py>(
         let draws = detach_if_long(py, values.len(), prepare).map_err(|error| refusal_in_rows(error, rows, true))?;
         call.run(&draws, shape.as_deref())
     })
+}
+
+/// A tensor that NumPy can view as it is. The package's reader gives the same numbers, but takes as
+/// long over it as a draw from 50,000 logits does.
+fn plain_tensor<'py>(weights: &Bound<'py, PyAny>) -> Option<Numbers<'py, f64>> {
+    weights.get_type().fully_qualified_name().ok().filter(|name| name == "torch.Tensor")?;
+    let array = weights.call_method0("numpy").ok()?;
+    // PyTorch widens float16 faster than NumPy does.
+    array.cast::<PyUntypedArray>().ok().filter(|array| array.dtype().itemsize() >= 4)?;
+    Numbers::plain(&array, 1..=usize::MAX)
 }
 
 type Setter = fn(&mut Decoding, f64);
