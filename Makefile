@@ -47,7 +47,8 @@ test-packages: $(VENV)/core.group package
 test-free-threaded: $(VENV)/core.group package
 	$(BIN)/python -c "import sys; assert not sys._is_gil_enabled()"
 	$(BIN)/pytest tests/test_threads.py tests/test_processes.py tests/test_bit_source.py \
-		tests/test_stream.py tests/test_labels.py tests/test_calls.py tests/test_forks.py
+		tests/test_stream.py tests/test_labels.py tests/test_calls.py tests/test_forks.py \
+		tests/test_urn_threads.py
 
 dieharder:
 	cargo test --release --lib dieharder -- --ignored --nocapture

@@ -2,6 +2,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Generic, Self, SupportsFloat, SupportsIndex, TypeAlias, final, overload
 
 import numpy as np
+from _typeshed import StrOrBytesPath
 from matplotlib.axes import Axes
 from numpy.random import BitGenerator, Generator, SeedSequence
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -39,6 +40,7 @@ _shortcuts: list[str]
 _Size: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...]
 _Seed: TypeAlias = SupportsIndex | Sequence[int] | NDArray[np.integer[Any]] | SeedSequence
 _Positions: TypeAlias = _Seed | Generator | BitGenerator | Stream | None
+_Sources: TypeAlias = _Positions | Streams
 _Rng: TypeAlias = _Positions | BitSource
 _Name: TypeAlias = int | np.integer[Any] | str | bytes
 _Threads: TypeAlias = SupportsIndex | None
@@ -48,15 +50,7 @@ _Key = TypeVar("_Key")
 _Label = TypeVar("_Label", default=Any)
 _Label_co = TypeVar("_Label_co", covariant=True, default=Any)
 
-class _TableChoice(TypedDict, total=False):
-    rng: _Rng
-    threads: _Threads
-
-class _TableDraw(_TableChoice, total=False):
-    dtype: DTypeLike | None
-
 class _Choice(TypedDict, total=False):
-    rng: _Positions
     threads: _Threads
 
 class _Draw(_Choice, total=False):
@@ -68,9 +62,16 @@ class _UrnChoice(_Choice, total=False):
 
 class _UrnDraw(_UrnChoice, _Draw): ...
 
+class _RowDraw(_Draw, total=False):
+    empty: SupportsIndex | None
+
 class _OneShotDraw(_Draw, total=False):
     log: bool
     replace: bool
+    temperature: ArrayLike | None
+    top_k: ArrayLike | None
+    top_p: ArrayLike | None
+    min_p: ArrayLike | None
 
 def _connect(functions: dict[str, Any]) -> None: ...
 def _check_count(count: SupportsIndex) -> None: ...
@@ -86,7 +87,7 @@ class Stream:
     position: int
     def __new__(cls, seed: _Seed, *, position: SupportsIndex = 0) -> Self: ...
     @overload
-    def child(self, name: _Name, /, *names: _Name) -> Stream: ...  # type: ignore[overload-overlap]
+    def child(self, name: _Name, /, *names: _Name) -> Stream: ...
     @overload
     def child(self, name: Any, /, *names: Any) -> Streams: ...
     def _hand_over(self) -> Any: ...
@@ -115,17 +116,35 @@ class Table(Generic[_Label_co]):
     @classmethod
     def __class_getitem__(cls, key: Any, /) -> Any: ...
     @overload
-    def sample(self, size: None = None, *, out: None = None, **rest: Unpack[_TableDraw]) -> int: ...
-    @overload
-    def sample(self, size: _Size, *, out: None = None, **rest: Unpack[_TableDraw]) -> _Integers: ...
+    def sample(
+        self, size: None = None, *, rng: _Rng = None, out: None = None, **rest: Unpack[_Draw]
+    ) -> int: ...
     @overload
     def sample(
-        self, size: _Size | None = None, *, out: _Out, **rest: Unpack[_TableDraw]
+        self,
+        size: _Size | None = None,
+        *,
+        rng: _Rng | Streams = None,
+        out: _Out,
+        **rest: Unpack[_Draw],
     ) -> _Out: ...
     @overload
-    def choice(self, size: None = None, **rest: Unpack[_TableChoice]) -> _Label_co: ...
+    def sample(
+        self,
+        size: _Size | None = None,
+        *,
+        rng: _Rng | Streams = None,
+        out: None = None,
+        **rest: Unpack[_Draw],
+    ) -> _Integers: ...
     @overload
-    def choice(self, size: _Size, **rest: Unpack[_TableChoice]) -> NDArray[Any]: ...
+    def choice(
+        self, size: None = None, *, rng: _Rng = None, **rest: Unpack[_Choice]
+    ) -> _Label_co: ...
+    @overload
+    def choice(
+        self, size: _Size | None = None, *, rng: _Rng | Streams = None, **rest: Unpack[_Choice]
+    ) -> NDArray[Any]: ...
     def draws(self, *, rng: _Rng = None) -> Iterator[_Label_co]: ...
     @overload
     def lookup(self, u: float) -> int: ...
@@ -140,6 +159,9 @@ class Table(Generic[_Label_co]):
     def to_bytes(self) -> bytes: ...
     @staticmethod
     def from_bytes(data: Buffer | NDArray[Any], *, labels: Any = None) -> Table: ...
+    def save(self, path: StrOrBytesPath) -> None: ...
+    @staticmethod
+    def load(path: StrOrBytesPath, *, labels: Any = None, mmap: bool = False) -> Table: ...
     def plot(self, ax: Axes | None = None) -> Axes: ...
     def __len__(self, /) -> int: ...
 
@@ -238,9 +260,9 @@ class RowTables:
         rows: int | np.integer[Any],
         size: None = None,
         *,
-        empty: SupportsIndex | None = None,
+        rng: _Positions = None,
         out: None = None,
-        **rest: Unpack[_Draw],
+        **rest: Unpack[_RowDraw],
     ) -> int: ...
     @overload
     def sample(
@@ -248,10 +270,13 @@ class RowTables:
         rows: ArrayLike,
         size: _Size | None = None,
         *,
-        empty: SupportsIndex | None = None,
+        rng: _Sources = None,
         out: _Integers | None = None,
-        **rest: Unpack[_Draw],
+        **rest: Unpack[_RowDraw],
     ) -> _Integers: ...
+    def sample_distinct(
+        self, rows: ArrayLike, k: SupportsIndex, *, rng: _Sources = None, **rest: Unpack[_Draw]
+    ) -> tuple[NDArray[np.int64], _Integers]: ...
     def walks(
         self,
         starts: ArrayLike,
@@ -259,6 +284,7 @@ class RowTables:
         *,
         p: float = 1,
         q: float = 1,
+        rng: _Sources = None,
         out: _Integers | None = None,
         **rest: Unpack[_Draw],
     ) -> _Integers: ...
@@ -267,6 +293,9 @@ class RowTables:
     def to_bytes(self) -> bytes: ...
     @staticmethod
     def from_bytes(data: Buffer | NDArray[Any]) -> RowTables: ...
+    def save(self, path: StrOrBytesPath) -> None: ...
+    @staticmethod
+    def load(path: StrOrBytesPath, *, mmap: bool = False) -> RowTables: ...
     def __len__(self, /) -> int: ...
 
 @final
@@ -282,15 +311,40 @@ class Urn(Generic[_Label]):
     @overload
     def __new__(cls, weights: Any, *, labels: Any = None) -> Urn[Any]: ...
     @overload
-    def sample(self, size: None = None, *, out: None = None, **rest: Unpack[_UrnDraw]) -> int: ...
+    def sample(
+        self,
+        size: None = None,
+        *,
+        rng: _Positions = None,
+        out: None = None,
+        **rest: Unpack[_UrnDraw],
+    ) -> int: ...
     @overload
-    def sample(self, size: _Size, *, out: None = None, **rest: Unpack[_UrnDraw]) -> _Integers: ...
+    def sample(
+        self,
+        size: _Size | None = None,
+        *,
+        rng: _Sources = None,
+        out: _Out,
+        **rest: Unpack[_UrnDraw],
+    ) -> _Out: ...
     @overload
-    def sample(self, size: _Size | None = None, *, out: _Out, **rest: Unpack[_UrnDraw]) -> _Out: ...
+    def sample(
+        self,
+        size: _Size | None = None,
+        *,
+        rng: _Sources = None,
+        out: None = None,
+        **rest: Unpack[_UrnDraw],
+    ) -> _Integers: ...
     @overload
-    def choice(self, size: None = None, **rest: Unpack[_UrnChoice]) -> _Label: ...
+    def choice(
+        self, size: None = None, *, rng: _Positions = None, **rest: Unpack[_UrnChoice]
+    ) -> _Label: ...
     @overload
-    def choice(self, size: _Size, **rest: Unpack[_UrnChoice]) -> NDArray[Any]: ...
+    def choice(
+        self, size: _Size | None = None, *, rng: _Sources = None, **rest: Unpack[_UrnChoice]
+    ) -> NDArray[Any]: ...
     @overload
     def quantile(self, u: float) -> int: ...
     @overload
@@ -311,6 +365,9 @@ class Urn(Generic[_Label]):
     def __getitem__(self, key: _Label | np.integer[Any], /) -> float: ...
     @overload
     def __getitem__(self, key: object, /) -> Any: ...
+    def extend(self, weights: Any, *, labels: Any = None) -> None: ...
+    def __delitem__(self, key: object, /) -> None: ...
+    def __contains__(self, key: object, /) -> bool: ...
     def __setitem__(self, key: object, value: ArrayLike | SupportsFloat, /) -> None: ...
     def __len__(self, /) -> int: ...
 
@@ -319,18 +376,25 @@ def sample(
     weights: Sequence[float],
     size: None = None,
     *,
+    rng: _Positions = None,
     out: None = None,
     **rest: Unpack[_OneShotDraw],
 ) -> int: ...
 @overload
 def sample(
-    weights: Any, size: _Size, *, out: _Integers | None = None, **rest: Unpack[_OneShotDraw]
+    weights: Any,
+    size: _Size,
+    *,
+    rng: _Sources = None,
+    out: _Integers | None = None,
+    **rest: Unpack[_OneShotDraw],
 ) -> _Integers: ...
 @overload
 def sample(
     weights: Any,
     size: None = None,
     *,
+    rng: _Sources = None,
     out: _Integers | None = None,
     **rest: Unpack[_OneShotDraw],
 ) -> Any: ...

@@ -81,7 +81,7 @@ def invocation(context: Any, builder: Any) -> Any:
         slot = builder.aliastable_invocation = cgutils.alloca_once(builder, POINTER)
         plain_return, arguments = builder.ret, builder.function.args[1]
         builder.ret = lambda result: plain_return(
-            call(context, builder, "finish", result.type, builder.load(slot), arguments, result)
+            call(context, builder, "finish", result.type, slot, arguments, result)
         )
     return builder.bitcast(builder.aliastable_invocation, POINTER)
 

@@ -112,6 +112,7 @@ def method(owner: type[Handle], name: str, write: Any = None) -> Callable[[Typer
     def register(typer: Typer) -> Typer:
         class Template(AbstractTemplate):
             key = f"aliastable.{owner.__name__}.{name}"
+            this: Handle
 
             def generic(self, arguments: Any, keywords: Any) -> Any:
                 return signature_for(typer, (self.this, *arguments), keywords).as_method()

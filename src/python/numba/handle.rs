@@ -7,7 +7,7 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::ffi::PyObject;
 use pyo3::prelude::*;
 
-use super::invocation::Invocation;
+use super::invocation::{Invocation, Slot};
 use crate::bridge::{Lend, SharedRows, SharedTable, SharedUrn};
 use crate::python::classes::{kinds::PyTable, rows::PyRowTables, urn::PyUrn};
 use crate::python::sources::{HeldStream, Home, PyStream};
@@ -113,7 +113,7 @@ fn target_of(object: &Bound<PyAny>) -> PyResult<Target> {
 /// The thread is attached, and `object` is live.
 pub unsafe extern "C" fn unbox(
     object: *mut PyObject,
-    invocation: Option<&mut Option<Box<Arc<Invocation>>>>,
+    invocation: Option<&mut Slot>,
 ) -> *const Handle {
     Python::attach(|py| {
         // SAFETY: the caller vouches for it.
@@ -121,7 +121,7 @@ pub unsafe extern "C" fn unbox(
         let Ok(target) = target_of(&object).map_err(|error| error.restore(py)) else {
             return std::ptr::null();
         };
-        let invocation = invocation.map(|slot| Arc::clone(slot.get_or_insert_default()));
+        let invocation = invocation.map(Slot::invocation);
         let handle = Handle::new(target, Some(object.unbind()), invocation);
         handle.invocation.iter().for_each(|invocation| invocation.note(&handle));
         Arc::into_raw(handle)

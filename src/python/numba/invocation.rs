@@ -28,6 +28,18 @@ impl Invocation {
     }
 }
 
+/// Where compiled code keeps a call's invocation for us. It begins as a null pointer.
+#[repr(transparent)]
+pub struct Slot(Option<Box<Begun>>);
+
+struct Begun(Arc<Invocation>);
+
+impl Slot {
+    pub fn invocation(&mut self) -> Arc<Invocation> {
+        self.0.get_or_insert_with(|| Box::new(Begun(Arc::default()))).0.clone()
+    }
+}
+
 type Failure = (PyErr, Option<Arc<Invocation>>);
 
 thread_local!(static FAILURE: Cell<Option<Failure>> = const { Cell::new(None) });
@@ -54,11 +66,11 @@ pub fn raise_failure(py: Python) -> PyResult<()> {
 /// # Safety
 /// The thread is attached, `arguments` is live, and `result` is null or the caller's to give.
 pub unsafe extern "C" fn finish(
-    invocation: Option<Box<Arc<Invocation>>>,
+    slot: &mut Slot,
     arguments: *mut PyObject,
     result: *mut PyObject,
 ) -> *mut PyObject {
-    let Some(invocation) = invocation else { return result };
+    let Some(Begun(invocation)) = slot.0.take().map(|begun| *begun) else { return result };
     // Attaching also lets go of the objects whose handles were dropped without the GIL.
     Python::attach(|py| {
         let dropped = lock(&invocation.failure).take();
