@@ -69,8 +69,8 @@ def min_weight_after_a_copy() -> Results:
 
 def crowded_exclusions() -> Results:
     """The exclusions hold nearly all the weight, so each row has to take them out of the tree."""
-    size, rows, calls = 2**22, 8, {}
-    for parts in (520, 500, 362, 256, 181, 128, 90, 66, 62):
+    size, rows, calls, counts = 2**22, 8, {}, []
+    for parts in (520, 500, 362, 256, 181, 128, 90, 64, 45, 33, 31):
         weights, heavy = np.ones(size), np.sort(RNG.choice(size, size // parts, replace=False))
         weights[heavy] = 1e6
         entries = np.ones(rows * len(heavy), bool), np.tile(heavy, rows)
@@ -80,8 +80,12 @@ def crowded_exclusions() -> Results:
         assert (weights[draws] == 1).all(), "an excluded outcome was drawn"
         check("exclusions", weights == 1, draws)
         calls[f"n / {parts}"] = partial(sample, (rows, 20))
-    times = race(calls, rows, rounds=5)
-    work = "A row whose exclusions hold most of the weight, for n of 2^22"
+        counts.append(rows * len(heavy))
+    times = {
+        case: took / count
+        for (case, took), count in zip(race(calls, rounds=5).items(), counts, strict=True)
+    }
+    work = "An exclusion, where they hold most of the weight and n is 2^22"
     title, cells = "Exclusions for each row, by their number", figures(times.values(), "ns")
     yield Row(title, ["", *times], [work, *cells])
     steps = {more: times[more] / times[fewer] for fewer, more in pairwise(times)}

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::{Tree, UNSURE, exact, uniform};
 use crate::cpu::{prefetch, vectorised};
 use crate::error::Result;
-use crate::memory::collect;
+use crate::memory::{collect, with_capacity};
 use crate::stream::Block;
 use crate::weights::line::Line;
 
@@ -19,15 +19,19 @@ pub const BATCH: usize = 256;
 pub const NOTHING: u32 = UNSURE;
 
 /// Copying so many weights takes as long as one removal by way of patches.
-const PATCH_COST: usize = 64;
+const PATCH_COST: usize = 32;
 
-/// Lines by their numbers. As `Line`s, their alignment would double the map's size.
-type Patches = FxHashMap<usize, [f64; 8]>;
+/// Lines that stand in for a tree's. They lie apart from the map, which so stays in the cache.
+#[derive(Clone, Default)]
+struct Patches {
+    /// For the number of a line of the tree, its place in `lines`.
+    places: FxHashMap<u32, u32>,
+    lines: Vec<[f64; 8]>,
+}
 
 /// What draws come from. Much removal copies the tree, and a little only patches some lines.
 pub struct Pool<'a> {
     tree: Cow<'a, Tree>,
-    /// Lines that stand in for the tree's.
     patches: Cow<'a, Patches>,
     total: f64,
 }
@@ -84,12 +88,12 @@ impl<'a> Pool<'a> {
         later: usize,
         spare: &mut Option<Tree>,
     ) -> Result<()> {
-        // A draw by way of patches takes as long as eight removals.
-        let work = later.saturating_mul(8).saturating_add(outcomes.len());
+        // A draw by way of patches takes about as long as sixteen removals.
+        let work = later.saturating_mul(16).saturating_add(outcomes.len());
         let is_much = work >= self.tree.len / PATCH_COST;
         if let (Cow::Borrowed(tree), [_, ..]) = (&self.tree, outcomes)
             && is_much
-            && self.patches.is_empty()
+            && self.patches.lines.is_empty()
         {
             self.tree = Cow::Owned(match spare.take() {
                 Some(mut spare) => {
@@ -114,7 +118,7 @@ impl<'a> Pool<'a> {
     /// `targets` is scratch space.
     pub fn draw(&self, blocks: &[Block], targets: &mut [f64; BATCH], outcomes: &mut [u32]) {
         let targets = &mut targets[..blocks.len()];
-        let are_sure = self.patches.is_empty()
+        let are_sure = self.patches.lines.is_empty()
             && vectorised!(simd => {
                 for (target, block) in targets.iter_mut().zip(blocks) {
                     *target = uniform(block) * self.total;
@@ -123,7 +127,7 @@ impl<'a> Pool<'a> {
                 outcomes.iter().fold(true, |are_sure, &outcome| are_sure & (outcome != UNSURE))
             });
         for (outcome, &block) in outcomes.iter_mut().zip(blocks).take_while(|_| !are_sure) {
-            if *outcome == UNSURE || !self.patches.is_empty() {
+            if *outcome == UNSURE || !self.patches.lines.is_empty() {
                 *outcome = self.draw_exactly(u128::from_le_bytes(block)).unwrap_or(NOTHING);
             }
         }
@@ -131,7 +135,10 @@ impl<'a> Pool<'a> {
 
     #[cold]
     fn draw_exactly(&self, bits: u128) -> Option<u32> {
-        let line = |number| self.patches.get(&number).unwrap_or(&self.tree.lines[number].0);
+        let line = |number: usize| match self.patches.places.get(&(number as u32)) {
+            Some(&place) => &self.patches.lines[place as usize],
+            None => &self.tree.lines[number].0,
+        };
         exact::outcome(&self.tree, line, self.total, bits)
     }
 }
@@ -140,14 +147,24 @@ impl<'a> Pool<'a> {
 /// at a time, so that cache misses overlap and neighbours share the work on a line.
 fn patch(tree: &Tree, patches: &mut Patches, outcomes: &[u32]) -> Result<f64> {
     let levels = 0..tree.height;
-    patches.try_reserve(levels.clone().map(|l| tree.level(l).len().min(outcomes.len())).sum())?;
+    let most = levels.clone().map(|level| tree.level(level).len().min(outcomes.len())).sum();
+    let Patches { places, lines } = patches;
+    if lines.is_empty() {
+        // This gets huge pages.
+        *lines = with_capacity(most)?;
+    }
+    places.try_reserve(most).and(lines.try_reserve(most))?;
     // The items of this level that change, and their new values.
     let mut changes = collect(outcomes.iter().map(|&outcome| (outcome as usize, 0.0)))?;
     for first in levels.map(|level| tree.level(level).start) {
         let (mut done, mut kept) = (0, 0);
         while let Some(&(item, _)) = changes.get(done) {
             prefetch(&tree.lines, first + changes.get(done + 16).map_or(0, |later| later.0 / 8));
-            let line = patches.entry(first + item / 8).or_insert(tree.lines[first + item / 8].0);
+            let place = *places.entry((first + item / 8) as u32).or_insert_with(|| {
+                lines.push(tree.lines[first + item / 8].0);
+                lines.len() as u32 - 1
+            });
+            let line = &mut lines[place as usize];
             while let Some(&(next, value)) = changes.get(done).filter(|c| c.0 / 8 == item / 8) {
                 (line[next % 8], done) = (value, done + 1);
             }
