@@ -16,6 +16,9 @@ use crate::tree::{Dealer, Stock, Tree};
 use crate::weights::Weight;
 use crate::weights::logs::REWRITTEN;
 
+/// Plain rows shorter than this are quicker to load into one tree in turn than to add up in parts.
+const SHORT: usize = 640;
+
 pub struct OneShotDraws<'a, W> {
     batch: OneShot<'a, W>,
     each: usize,
@@ -57,9 +60,10 @@ impl<'a, W: Weight> OneShot<'a, W> {
             idle_tiers,
         };
         if self.rows() == 1 && each > 1 && !draws.is_one_run_in_tiers() {
-            let loaded = draws.load(0, &mut Cutter::new(), Tree::with_room(self.width)?)?;
-            check_enough(&loaded.tree, 0, wanted)?;
-            draws.only_row = Some(loaded);
+            let mut tree = Tree::with_room(self.width)?;
+            let fingerprint = draws.load(0, &mut Cutter::new(), &mut tree)?;
+            check_enough(&tree, 0, wanted)?;
+            draws.only_row = Some(Loaded { row: 0, tree, fingerprint });
         } else if (each, wanted) == (1, 1) {
             draws.greatest = self.survey_for_one(limit)?;
         } else {
@@ -76,7 +80,8 @@ impl<W: Weight> Sampler for OneShotDraws<'_, W> {
 
     fn fill_at(&self, at: Cursor, out: Output) -> Result<()> {
         let (batch, cutter) = (&self.batch, &mut Cutter::new());
-        if self.each == 1 {
+        let has_short_rows = !batch.scale.is_log() && batch.width < SHORT && out.len() >= 16;
+        if self.each == 1 && !has_short_rows {
             return self.fill_rows(at, out, &mut |row, at, mut out| {
                 let further = |number| at.key.further(at.position, number);
                 batch
@@ -94,26 +99,28 @@ impl<W: Weight> Sampler for OneShotDraws<'_, W> {
             lock(&self.idle_tiers).push(tiers);
             return Ok(());
         }
+        if !self.has_tiers() {
+            let tree = &mut Tree::with_room(batch.width)?;
+            return self.fill_rows(at, out, &mut |row, at, out| {
+                self.load_surveyed(row, cutter, tree)?;
+                self.fill_from_tree(tree, dealer, at, out)
+            });
+        }
         let tiers = &mut Tiers::default();
         self.fill_rows(at, out, &mut |row, at, mut out| {
-            let loaded = self.load(row, cutter, tiers.start_row(batch.width)?)?;
-            if loaded.tree.total() == 0.0 {
-                // The survey has passed this row.
-                return Err(REWRITTEN);
-            }
-            if self.is_one_run_in_tiers() {
-                // Later tiers take over the memory of the first.
-                let is_full = tiers.begin(&loaded.tree, dealer, at, out.tail(0))?;
-                let reload = &mut self.reloader(&loaded, cutter);
+            let mut tree = tiers.start_row(batch.width)?;
+            let fingerprint = self.load_surveyed(row, cutter, &mut tree)?;
+            let loaded = Loaded { row, tree, fingerprint };
+            if !self.is_one_run_in_tiers() {
+                self.fill_runs_in_tiers(&loaded, tiers, cutter, dealer, at, out)?;
                 tiers.recycle(loaded.tree);
-                return if is_full { Ok(()) } else { tiers.finish(reload, dealer, at, out, 1) };
+                return Ok(());
             }
-            match self.has_tiers() {
-                true => self.fill_runs_in_tiers(&loaded, tiers, cutter, dealer, at, out)?,
-                false => self.fill_from_tree(&loaded.tree, dealer, at, out)?,
-            }
+            // Later tiers take over the memory of the first.
+            let is_full = tiers.begin(&loaded.tree, dealer, at, out.tail(0))?;
+            let reload = &mut self.reloader(&loaded, cutter);
             tiers.recycle(loaded.tree);
-            Ok(())
+            if is_full { Ok(()) } else { tiers.finish(reload, dealer, at, out, 1) }
         })
     }
 
@@ -190,10 +197,17 @@ impl<'a, W: Weight> OneShotDraws<'a, W> {
         Ok(())
     }
 
-    #[inline]
-    fn load(&self, row: usize, cutter: &mut Cutter<W>, mut tree: Tree) -> Result<Loaded> {
-        let loading = self.batch.row(row, None, cutter)?.load(&mut tree, None);
-        Ok(Loaded { row, tree, fingerprint: loading.map_err(|error| error.in_row(row))? })
+    /// Judges a row and loads it. Returns its fingerprint.
+    #[inline(always)]
+    fn load(&self, row: usize, cutter: &mut Cutter<W>, tree: &mut Tree) -> Result<u64> {
+        self.batch.row(row, None, cutter)?.load(tree, None).map_err(|error| error.in_row(row))
+    }
+
+    /// The same for a row that the survey has passed. Another thread may have emptied it since.
+    #[inline(always)]
+    fn load_surveyed(&self, row: usize, cutter: &mut Cutter<W>, tree: &mut Tree) -> Result<u64> {
+        let fingerprint = self.load(row, cutter, tree)?;
+        if tree.total() > 0.0 { Ok(fingerprint) } else { Err(REWRITTEN) }
     }
 
     /// What loads a row again, and fails unless it is as it was.

@@ -188,7 +188,7 @@ impl<'a, W: Weight> OneShot<'a, W> {
     }
 
     /// What its settings leave of a row, whose `greatest` logarithm may be known.
-    #[inline]
+    #[inline(always)]
     fn row<'b>(
         &'b self,
         row: usize,

@@ -85,7 +85,9 @@ fn descend<S: Simd, W: Weight>(
 ) -> Option<u32> {
     // The stretch, its first index, and the weight on either side of it.
     let (mut numbers, mut first, mut before, mut after) = (row.numbers, 0, 0.0, 0.0);
-    let (mut starts, unit) = ([0.0; PARTS + 1], rough.map_or(TOGETHER, |_| rough::TOGETHER));
+    // A part is weighed twice, which for plain weights costs less than having more parts.
+    let unit = if row.scale.is_log() { rough.map_or(TOGETHER, |_| rough::TOGETHER) } else { LEAF };
+    let mut starts = [0.0; PARTS + 1];
     while numbers.len() > LEAF {
         let (len, mut count, mut own) =
             (numbers.len().div_ceil(PARTS).next_multiple_of(unit), 0, 0.0);
