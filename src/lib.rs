@@ -73,6 +73,8 @@ pub use output::Integer;
 pub use rows::{Node2Vec, RowTables};
 pub use stream::{Name, Source, Sources, Stream, Streams};
 pub use table::{CondensedTable, Method, RobinHood, SquareHistogram, Table, Vose};
+#[doc(hidden)]
+pub use threads::helpers_called;
 pub use urn::{Exclusions, Rules, Urn};
 pub use weights::Weight;
 

@@ -24,8 +24,8 @@ const WORK_PER_THREAD: usize = 1 << 19;
 static HELPERS_CALLED: AtomicUsize = AtomicUsize::new(0);
 
 /// How many helper threads this process has asked for. By this a test of threads knows that it is one.
-#[cfg(feature = "python")]
-#[pyo3::pyfunction(name = "_helpers_called")]
+#[doc(hidden)]
+#[cfg_attr(feature = "python", pyo3::pyfunction(name = "_helpers_called"))]
 pub fn helpers_called() -> usize {
     HELPERS_CALLED.load(Relaxed)
 }

@@ -212,6 +212,14 @@ fn walks() {
 #[test]
 fn threads_change_nothing() {
     #[track_caller]
+    fn on_threads(calls: impl FnOnce()) {
+        let before = aliastable::helpers_called();
+        calls();
+        let has_one_cpu = std::thread::available_parallelism().is_ok_and(|cpus| cpus.get() == 1);
+        assert!(has_one_cpu || aliastable::helpers_called() > before, "no thread was started");
+    }
+
+    #[track_caller]
     fn check_threads(
         count: usize,
         fill: impl Fn(&mut Stream, &mut [i16], Option<NonZero<usize>>) -> Result<()>,
@@ -219,12 +227,12 @@ fn threads_change_nothing() {
         let mut alone = vec![0; count];
         fill(&mut stream(), &mut alone, NonZero::new(1)).unwrap();
         let expected = Vec::from_iter(alone.into_iter().map(|draw| draw as usize));
-        check(200, &expected, |s, out| fill(s, out, TWO));
+        on_threads(|| check(200, &expected, |s, out| fill(s, out, TWO)));
     }
 
     for table in all_classes(&uneven(200)) {
         let expected = singles(1_050_001, |_, stream| table.draw(stream));
-        check::<u8>(200, &expected, |s, out| table.fill_parallel(s, out, TWO));
+        on_threads(|| check::<u8>(200, &expected, |s, out| table.fill_parallel(s, out, TWO)));
     }
 
     let (weights, ids) = (uneven(200 * 200), Vec::from_iter((0..7001).map(|i| i % 200)));

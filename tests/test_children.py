@@ -85,6 +85,7 @@ INTS, TEXTS = [5, 0, 127, 5], ["ann", "", "żółć", "a" * 40]
 COLUMNS = [pd.Series, pd.Index, pd.Categorical, pl.Series, pa.array, np.array]
 COLUMNS += [lambda x: np.array(x, object), lambda x: pa.array(x).dictionary_encode()]
 COLUMNS += [lambda x: pa.chunked_array([x[:1], x[1:]]), lambda x: list(np.array(x))]
+COLUMNS += [lambda x: list(pa.array(x))]
 COLUMNS += [lambda x: pd.Series(x).convert_dtypes(dtype_backend="pyarrow")]
 
 
@@ -102,7 +103,9 @@ def test_the_container_does_not_count(values, column):
     assert draws(ROOT.child(column)) == [draws(ROOT.child(name)) for name in values]
 
 
-@pytest.mark.parametrize("five", [np.uint8(5), np.uint64(5), np.array(5), torch.tensor(5)])
+@pytest.mark.parametrize(
+    "five", [np.uint8(5), np.uint64(5), np.array(5), torch.tensor(5), pa.scalar(5)]
+)
 def test_nor_does_the_type_of_one_name(five):
     assert draws(ROOT.child(five)) == draws(ROOT.child(5))
 
@@ -111,7 +114,14 @@ def test_nor_does_the_type_of_one_name(five):
     "name",
     [
         *(1.0, np.float32(1), True, np.True_, torch.tensor(True), None, (1, 2), {1}, {1: 2}),
-        *(np.bytes_(b"a"), np.array([b"a"]), bytearray(b"a"), np.timedelta64(1), iter([1])),
+        *(
+            np.bytes_(b"a"),
+            np.array([b"a"]),
+            bytearray(b"a"),
+            pa.py_buffer(b"a"),
+            np.timedelta64(1),
+            iter([1]),
+        ),
         *(
             [1, 2.0],
             [1, None],

@@ -62,12 +62,12 @@ def test_splitting_a_call_changes_nothing(cls, shape, sizes):
 
 
 @pytest.mark.parametrize("shape", ["loot", "zipf 24", "giant"])
-def test_dtype_and_threads_change_nothing(cls, shape):
+def test_dtype_and_threads_change_nothing(cls, shape, on_threads):
     table, count = cls(SHAPES[shape]), 1_100_001
     expected = table.sample(count, rng=9, threads=1)
     assert expected[-50:].tolist() == Saved.of(table).draws(9, 50, count - 50)
-    for threads in (None, 2):
-        assert np.array_equal(table.sample(count, rng=9, threads=threads), expected)
+    with on_threads():
+        assert np.array_equal(table.sample(count, rng=9, threads=2), expected)
     for dtype in ("i1", "u1", "i2", "u2", "i4", "u4", "u8", ">i4"):
         if np.iinfo(dtype).max >= len(table):
             draws = table.sample(count, rng=9, dtype=dtype)

@@ -2,7 +2,9 @@
 
 import gc
 import sys
+import time
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import aliastable
 import numba
@@ -223,6 +225,7 @@ TABLE = Vose([1])
         (lambda urn, stream: urn.sample(rng=42), "rng must be a Stream"),
         (lambda urn, stream: urn.sample(replace=False), "replace"),
         (lambda urn, stream: urn.choice(), "choice"),
+        (lambda urn, stream: urn is urn, "cannot compare"),
         (lambda urn, stream: urn[0.5], "must be an int"),
         (lambda urn, stream: urn[True], "must be an int"),
         (lambda urn, stream: stream.child("a"), "must be an int"),
@@ -304,20 +307,85 @@ def test_one_that_is_caught_does_not():
     assert look(Urn([5, 6])).tolist() == [5, 6, -1, -1]
 
 
-def test_prange_sees_its_own_writes():
-    @njit(parallel=True)
-    def count(urn):
-        totals = np.empty(4)
-        for i in prange(4):
-            urn[0] += 1
-            totals[i] = urn.total + urn[0]
-        return totals
+@njit
+def scale(urn, index, factor):
+    urn[index] *= factor
 
+
+def draw_then_write(urn, stream):
+    draws = np.empty(len(urn), np.int64)
+    for i in prange(len(urn)):
+        draws[i] = urn.sample(rng=stream.child(i))
+    for i in prange(len(urn)):
+        urn[i] = 1.0
+    return list(draws)
+
+
+def read_between_loops(urn, stream):
+    for i in prange(len(urn)):
+        scale(urn, i, 2)
+    total, shares = urn.total, np.empty(len(urn))
+    for i in prange(len(urn)):
+        shares[i] = urn[i] / total
+    return list(shares)
+
+
+def read_in_a_loop(urn, stream):
+    seen = np.empty((4, 3))
+    for i in prange(4):
+        scale(urn, urn.sample(rng=stream), 0.5)
+        seen[i, 0], seen[i, 1], seen[i, 2] = urn.total, urn[9], stream.position
+    return list(seen.ravel())
+
+
+def write_unread(urn, stream):
+    for each in (urn, urn):
+        each[0] = 7.0
+    return float(np.ones(3).sum())
+
+
+@pytest.mark.parametrize(
+    "function", [draw_then_write, read_between_loops, read_in_a_loop, write_unread]
+)
+def test_parallel_functions_keep_their_order(function):
     numba.set_num_threads(1)
     try:
-        assert count(Urn([0])).tolist() == [2, 4, 6, 8]
+        compare(njit(parallel=True)(function), lambda: (Urn([0] * 9 + [16]), Stream(1)))
     finally:
         numba.set_num_threads(numba.config.NUMBA_NUM_THREADS)
+
+
+@pytest.mark.usefixtures("threads")
+def test_a_stream_carries_out_the_exception_of_an_urn_in_a_typed_list():
+    @njit(parallel=True)
+    def each(urns, stream):
+        for i in prange(len(urns)):
+            urns[np.int64(i)].sample(rng=stream.child(i))
+
+    with pytest.raises(ValueError, match="all weights are zero"):
+        each(numba.typed.List([Urn([1]), Urn([1]), Urn([1]), Urn([0])]), Stream(1))
+
+
+@pytest.mark.filterwarnings("ignore::numba.NumbaPendingDeprecationWarning")
+def test_a_failed_call_leaves_alone_a_list_that_another_is_using():
+    @njit(nogil=True)
+    def wait(urns, fails):
+        if fails:
+            raise KeyError("mine")
+        urns[0][0] = 1
+        while urns[0][1] == 0:
+            pass
+        return urns[0].total
+
+    urns = [Urn([0, 0])]
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(wait, urns, False)
+        while urns[0][0] == 0 and not waiting.done():
+            time.sleep(0.001)
+        with pytest.raises(KeyError):
+            wait(urns, True)
+        urns[0][1] = 2
+    assert waiting.result() == 3
 
 
 def test_an_exception_keeps_no_argument_alive():

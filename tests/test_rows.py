@@ -214,19 +214,21 @@ def test_positions_refuse_empty_and_large_columns_a_narrow_dtype():
         table.sample([0], dtype="i4")
 
 
-def test_threads_and_stepping_in_place_change_nothing(monkeypatch):
+def test_threads_and_stepping_in_place_change_nothing(monkeypatch, on_threads):
     rng, nodes = np.random.default_rng(0), 40_000
     indptr = np.r_[0, rng.integers(0, 20, nodes).cumsum()]
     graph = {"indptr": indptr, "indices": rng.integers(0, nodes, indptr[-1])}
     weights = rng.integers(0, 4, indptr[-1])
-    table = RowTables(weights, **graph)
+    with on_threads():
+        table = RowTables(weights, **graph)
     assert table.nbytes <= 12 * len(weights) + 8 * nodes
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert RowTables(weights, **graph).to_bytes() == table.to_bytes()
 
     walkers = rng.integers(0, nodes, 300_001)
     expected = table.sample(walkers, 3, rng=1, empty=-1, threads=1)
-    assert np.array_equal(table.sample(walkers, 3, rng=1, empty=-1, threads=2), expected)
+    with on_threads():
+        assert np.array_equal(table.sample(walkers, 3, rng=1, empty=-1, threads=2), expected)
     with pytest.raises(ValueError, match=f"row {walkers[expected[:, 0] < 0][0]} "):
         table.sample(walkers, threads=2)
     expected = table.sample(walkers[:-1], rng=1, empty=-1)

@@ -1,6 +1,7 @@
 """The one rule for keys, as one table that runs against every call which takes keyed input."""
 
 import io
+import pickle
 
 import aliastable
 import dask.dataframe as dd
@@ -254,3 +255,11 @@ def test_each_argument_is_converted_once():
     urn.choice(exclude=(exclude := Counted(["a"])))
     aliastable.sample(batch := Counted(ONES))
     assert [given.reads for given in (weights, labels, key, exclude, batch)] == [1] * 5
+
+
+def test_an_arrow_scalar_is_not_an_array_of_its_bytes():
+    text = pa.scalar("abc")
+    assert Urn({"abc": 5})[text] == 5
+    assert pickle.dumps(Stream(1).child(text)) == pickle.dumps(Stream(1).child("abc"))
+    with pytest.raises(TypeError, match="not text"):
+        Vose(text)

@@ -15,7 +15,7 @@ pub use rules::{Rules, UrnDraws};
 use self::census::Census;
 use crate::error::{Error, Result};
 use crate::output::{Integer, Output};
-use crate::stream::{Cursor, Source, Sources};
+use crate::stream::{Cursor, Source, Sources, blocks_of};
 use crate::tree::{LazyTree, Least, Quantiles, Tree};
 use crate::weights::{self, Scale, Weight};
 use crate::{sampler, threads};
@@ -148,7 +148,7 @@ impl Urn {
     /// [`Error::AllZero`], which leaves `rng` untouched.
     #[inline]
     pub fn draw_rng(&self, rng: &mut (impl rand::Rng + ?Sized)) -> Result<usize> {
-        self.draw_with(|_| u128::from(rng.next_u64()) << 64 | u128::from(rng.next_u64()))
+        self.draw_with(blocks_of(rng))
     }
 
     /// One draw from the numbered blocks that `further` gives. An error comes before it is called.

@@ -61,6 +61,8 @@ def read(name: str, container: Any, *, nested: bool = False, limited: bool = Fal
         _check_count(_length(container))
     if has(container, "__dask_graph__"):  # Its `__array__` would drop a mask or an index.
         return read(name, container.compute(), nested=nested, limited=limited)
+    if has(container, "as_py"):  # An Arrow scalar, whose text would pass for an array of bytes
+        return read(name, container.as_py(), nested=nested, limited=limited)
     if isinstance(container, list | tuple | str | bytes) or is_sparse(container):
         return Given(name, container)
     if is_mapping(container):

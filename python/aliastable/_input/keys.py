@@ -9,6 +9,7 @@ import reprlib
 from itertools import islice
 from numbers import Real
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,10 @@ from .columns import has
 from .containers import as_array
 
 _REMEDY = "reindex, or pass to_numpy() or np.asarray(...) to go by order"
-_SPELT_NUMBER = re.compile(r"\s*([+-]?\d{1,18})(\.0*)?\s*", re.ASCII)
+_NUMBER = r"\s*([+-]?\d{1,18})(\.0*)?\s*"
+_SPELT_NUMBER, _SPELT_LINE = re.compile(_NUMBER, re.ASCII), re.compile(f"\n{_NUMBER}\n", re.ASCII)
+# The pandas indexes that have passed, by id. They cannot change, and text is slow to look over.
+_HARMLESS: WeakValueDictionary[int, Any] = WeakValueDictionary()
 
 
 def find_misleading(keys: Any, *, is_open: bool = False) -> int | None:
@@ -25,11 +29,16 @@ def find_misleading(keys: Any, *, is_open: bool = False) -> int | None:
 
     If `is_open`, there may be items beyond these, so an integer of any size could be an index.
     """
-    if keys is None or is_default(keys):
+    if keys is None or id(keys) in _HARMLESS or is_default(keys):
         return None
-    numbers, values = _as_indices(keys), getattr(keys, "categories", keys)
-    are_integers = getattr(values, "inferred_type", None) in ("integer", "integer-na")
-    misleads = ((numbers >= 0) | (is_open and are_integers)) & (numbers != np.arange(len(keys)))
+    kind = getattr(getattr(keys, "categories", keys), "inferred_type", None)
+    could_be_any = is_open and kind in ("integer", "integer-na")
+    if could_be_any and not _same_key(keys[0], 0):
+        return 0
+    numbers = _as_indices(keys)
+    misleads = ((numbers >= 0) | could_be_any) & (numbers != np.arange(len(keys)))
+    if kind == "string" and not misleads.any():
+        _HARMLESS[id(keys)] = keys
     return int(misleads.argmax()) if misleads.any() else None
 
 
@@ -73,7 +82,7 @@ def check_axes(rows: Any, columns: Any) -> None:
         shorter, longer = sorted((rows, columns), key=len)
         # Shared keys mark a chain, in which a draw is the next row id.
         are_lined_up = _same(shorter, longer[: len(shorter)])
-        if not (are_lined_up or set(map(_spelt, shorter)).isdisjoint(map(_spelt, longer))):
+        if not (are_lined_up or set(_all_spelt(shorter)[0]).isdisjoint(_all_spelt(longer)[0])):
             raise ValueError(
                 f"rows {_show(rows)} and columns {_show(columns)} share keys but do not line up, "
                 f"so a draw would pass for another row: {_REMEDY}"
@@ -96,11 +105,21 @@ def _as_indices(keys: Any) -> NDArray[Any]:
     if numbers is not None and numbers.dtype.kind in "mM":
         return np.full(count, -1)
     if numbers is None or numbers.dtype.kind not in "iuf":
-        spelt = map(_spelt, keys if numbers is None else numbers.tolist())
+        spelt, are_words = _all_spelt(keys if numbers is None else numbers)
+        if are_words:
+            return np.full(count, -1)
         small = (key if isinstance(key, Real) and key < count else -1 for key in spelt)
         numbers = np.fromiter((max(key, -1) for key in small), float)
     is_index = (numbers >= 0) & (numbers < count) & (numbers == numbers.round())
     return np.where(is_index, numbers, np.float64(-1))
+
+
+def _all_spelt(keys: Any) -> tuple[list[Any], bool]:
+    """`_spelt` of each, and whether all are text that spells no number."""
+    items = keys.tolist() if has(keys, "tolist") else list(keys)
+    if set(map(type, items)) == {str} and not _SPELT_LINE.search("\n".join(["", *items, ""])):
+        return items, True
+    return list(map(_spelt, items)), False
 
 
 def _spelt(key: Any) -> Any:

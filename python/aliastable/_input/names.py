@@ -12,9 +12,9 @@ def names(argument: Any) -> tuple[Any, bool, Any]:
     if isinstance(argument, range):
         return list(argument), True, None
     given = read("a name", argument)
-    # These buffers could be meant as bytes, or as a column of their numbers.
-    if given.array is None or isinstance(argument, bytearray | memoryview):
-        return argument, False, None
+    # A bare buffer of bytes could be meant as one name, or as a column of numbers.
+    if given.array is None or (given.array.itemsize == 1 and not hasattr(argument, "__array__")):
+        return given.container, False, None
     array = given.unmasked()
     if array.ndim > 1:
         raise ValueError(f"a column of names must be flat, not of shape {array.shape}")

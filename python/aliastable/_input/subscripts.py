@@ -30,6 +30,7 @@ _ENTRIES = 2**19
 def subscript(key: Any, has_labels: bool) -> tuple[Named, tuple[int, ...] | None, Any]:
     """The outcomes for a subscript, their shape unless it is a mask, and a Series' own keys."""
     given = read("key", key)
+    key = given.container
     is_many = isinstance(key, list | range) or given.array is not None
     if is_many and (mask := _as_mask(given)) is not None:
         return mask, None, given.keys

@@ -1,6 +1,6 @@
 """Tables, rows, urns and streams in Numba, which imports this package before it first compiles."""
 
-from . import operations  # noqa: F401
+from . import operations, parallel  # noqa: F401
 
 
 def init() -> None:

@@ -77,7 +77,10 @@ def signature_for(typer: Typer, arguments: Any, keywords: Any) -> Any:
         declared.bind(*arguments, **keywords)
     except TypeError as error:
         names = ", ".join(declared.parameters)
-        raise TypingError(f"in compiled code, this call has only {names}: {error}") from None
+        raise TypingError(
+            f"in compiled code, this call has only {names}: {error}. Numba drops the names of "
+            "keywords inside `try`, so there make the call in a function of its own"
+        ) from None
     # Numba fills in defaults by this, and mistakes keyword-only parameters.
     parameters = [
         each.replace(kind=each.POSITIONAL_OR_KEYWORD) if each.kind == each.KEYWORD_ONLY else each
@@ -91,11 +94,14 @@ def function(key: Any, *firsts: Any) -> Callable[[Typer], Typer]:
 
     def register(typer: Typer) -> Typer:
         class Template(AbstractTemplate):
+            key: Any
+
             def generic(self, arguments: Any, keywords: Any) -> Any:
                 is_ours = key is _core.sample or (arguments and isinstance(arguments[0], firsts))
                 return signature_for(typer, arguments, keywords) if is_ours else None
 
-        infer_global(key)(Template)
+        Template.key = key
+        infer_global(key, types.Function(Template))
         for first in firsts:
             lower_builtin(key, first, types.VarArg(types.Any))(lowering(typer))
         return typer
@@ -124,13 +130,18 @@ def method(owner: type[Handle], name: str, write: Any = None) -> Callable[[Typer
     return register
 
 
-def attribute(owner: type[Handle], name: str, result: Any) -> None:
-    member(owner, name, lambda _: result)
+def attribute(owner: type[Handle]) -> Callable[[Typer], Typer]:
+    """An attribute of the typer's name, for which the typer itself also stands as a function."""
 
-    def write(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-        return run(context, builder, name, result, *as_c(context, builder, kind, value))
+    def register(typer: Typer) -> Typer:
+        def write(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+            return lowering(typer)(context, builder, typer(kind), [value])
 
-    lower_getattr(owner, name)(write)
+        member(owner, typer.__name__, lambda kind: typer(kind).return_type)
+        lower_getattr(owner, typer.__name__)(write)
+        return function(typer, owner)(typer)
+
+    return register
 
 
 def require(holds: bool, rule: str) -> None:
@@ -142,7 +153,7 @@ def is_none(kind: Any) -> bool:
     return kind is None or isinstance(kind, types.NoneType) or kind == types.Omitted(None)
 
 
-def stream(rng: Any) -> Any:
+def source(rng: Any) -> Any:
     require(is_none(rng) or isinstance(rng, Stream), f"rng must be a Stream or None, not {rng}")
     return types.none if is_none(rng) else rng
 
@@ -152,8 +163,19 @@ def integer(name: str, kind: Any) -> Any:
     return types.unliteral(kind)
 
 
-attribute(Urn, "total", types.float64)
-attribute(Stream, "position", types.int64)
+@lower_builtin(operator.is_, Handle, Handle)
+def identity(*_: Any) -> None:
+    require(False, "`is` cannot compare two of aliastable's objects")
+
+
+@attribute(Urn)
+def total(urn: Any) -> Any:
+    return types.float64(urn)
+
+
+@attribute(Stream)
+def position(stream: Any) -> Any:
+    return types.int64(stream)
 
 
 @function(len, Table, RowTables, Urn)
@@ -163,18 +185,18 @@ def length(sampler: Any) -> Any:
 
 @method(Table, "sample")
 def draw_table(table: Any, *, rng: Any = None) -> Any:
-    return types.int64(table, stream(rng))
+    return types.int64(table, source(rng))
 
 
 @method(Urn, "sample")
 def draw_urn(urn: Any, *, rng: Any = None) -> Any:
-    return types.int64(urn, stream(rng))
+    return types.int64(urn, source(rng))
 
 
 @method(RowTables, "sample")
 def draw_row(tables: Any, rows: Any, *, rng: Any = None, empty: Any = None) -> Any:
     require(is_none(empty) or integer("empty", empty).signed, "empty must be negative")
-    return types.int64(tables, integer("the row", rows), stream(rng), types.Optional(types.int64))
+    return types.int64(tables, integer("the row", rows), source(rng), types.Optional(types.int64))
 
 
 @function(_core.sample, types.Array)
@@ -183,7 +205,7 @@ def draw_once(weights: Any, *, log: Any = False, rng: Any = None) -> Any:
     rule = f"weights must be a flat array of float32 or float64, not {weights}"
     require(is_row and weights.dtype in (types.float32, types.float64), rule)
     require(isinstance(log, bool | types.Boolean | types.Omitted), f"log must be a bool, not {log}")
-    return types.int64(weights, types.boolean, stream(rng))
+    return types.int64(weights, types.boolean, source(rng))
 
 
 @function(operator.getitem, Urn)

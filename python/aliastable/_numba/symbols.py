@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numba
 from llvmlite import binding, ir
 from numba.core import cgutils
 
@@ -36,6 +37,8 @@ def same_release(version: str) -> Release:
 
 
 def declare(context: Any, builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
+    if numba.version_info.short < (0, 63):
+        raise ImportError(f"aliastable needs Numba 0.63 or later, not {numba.__version__}")
     context.active_code_library._reload_init.add(RELEASE)
     kind = ir.FunctionType(result, arguments)
     return cgutils.get_or_insert_function(builder.module, kind, f"aliastable_{name}")

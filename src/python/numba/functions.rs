@@ -46,12 +46,16 @@ macro_rules! with_stream {
 }
 
 #[inline(always)]
-fn answer<T>(by: Option<&Handle>, out: Out<T>, work: impl FnOnce() -> PyResult<T>) -> bool {
-    work().map(|value| out.write(value)).map_err(|error| fail(error, by)).is_ok()
+fn answer<T, const N: usize>(
+    by: [Option<&Handle>; N],
+    out: Out<T>,
+    work: impl FnOnce() -> PyResult<T>,
+) -> bool {
+    work().map(|value| out.write(value)).map_err(|error| fail(error, &by)).is_ok()
 }
 
 pub extern "C" fn length(sampler: &Handle, out: Out<i64>) -> bool {
-    answer(Some(sampler), out, || match sampler.target() {
+    answer([Some(sampler)], out, || match sampler.target() {
         Target::Table(table) => Ok(table.len() as i64),
         Target::Rows(rows) => Ok(rows.len() as i64),
         Target::Urn { urn, .. } => Ok(urn.len() as i64),
@@ -60,7 +64,7 @@ pub extern "C" fn length(sampler: &Handle, out: Out<i64>) -> bool {
 }
 
 pub extern "C" fn draw_table(table: &Handle, rng: Option<&Handle>, out: Out<i64>) -> bool {
-    answer(Some(table), out, || {
+    answer([Some(table), rng], out, || {
         let table = target!(table, Target::Table(table) => table);
         Ok(match rng {
             Some(rng) => table.draw_with(rng.stream()?.next_fields()?),
@@ -77,7 +81,7 @@ pub extern "C" fn draw_row(
     empty: i64,
     out: Out<i64>,
 ) -> bool {
-    answer(Some(rows), out, || {
+    answer([Some(rows), rng], out, || {
         let (rows, empty) =
             (target!(rows, Target::Rows(rows) => rows), (has_empty != 0).then_some(empty));
         Ok(with_stream!(rng, stream => {
@@ -89,7 +93,7 @@ pub extern "C" fn draw_row(
 }
 
 pub extern "C" fn draw_urn(urn: &Handle, rng: Option<&Handle>, out: Out<i64>) -> bool {
-    answer(Some(urn), out, || {
+    answer([Some(urn), rng], out, || {
         let urn = target!(urn, Target::Urn { urn, .. } => urn);
         Ok(with_stream!(rng, stream => urn.draw_next(stream))? as i64)
     })
@@ -107,7 +111,7 @@ pub unsafe extern "C" fn draw_once(
     out: Out<i64>,
 ) -> bool {
     let scale = if log == 0 { Scale::Plain } else { Scale::Log };
-    answer(rng, out, || {
+    answer([rng], out, || {
         // SAFETY: the caller vouches for it.
         let draw = with_stream!(rng, stream => unsafe {
             match width {
@@ -149,15 +153,17 @@ fn draw_from(weights: &[impl Weight], scale: Scale, stream: &mut impl Claim) -> 
 }
 
 pub extern "C" fn total(urn: &Handle, out: Out<f64>) -> bool {
-    answer(Some(urn), out, || Ok(target!(urn, Target::Urn { urn, .. } => urn.total())))
+    answer([Some(urn)], out, || Ok(target!(urn, Target::Urn { urn, .. } => urn.total())))
 }
 
 pub extern "C" fn weight(urn: &Handle, index: i64, out: Out<f64>) -> bool {
-    answer(Some(urn), out, || subscript(urn, index).and_then(|(urn, index)| Ok(urn.weight(index)?)))
+    answer([Some(urn)], out, || {
+        subscript(urn, index).and_then(|(urn, index)| Ok(urn.weight(index)?))
+    })
 }
 
 pub extern "C" fn set_weight(urn: &Handle, index: i64, weight: f64, out: Out<()>) -> bool {
-    answer(Some(urn), out, || {
+    answer([Some(urn)], out, || {
         subscript(urn, index).and_then(|(urn, index)| Ok(urn.set(index, weight)?))
     })
 }
@@ -184,7 +190,7 @@ pub unsafe extern "C" fn child(
     len: usize,
     out: Out<*const Handle>,
 ) -> bool {
-    answer(Some(parent), out, || {
+    answer([Some(parent)], out, || {
         // SAFETY: the caller vouches for it.
         let names = unsafe { std::slice::from_raw_parts(names, len) }.iter();
         let names = names.map(
@@ -197,5 +203,5 @@ pub unsafe extern "C" fn child(
 }
 
 pub extern "C" fn position(stream: &Handle, out: Out<i64>) -> bool {
-    answer(Some(stream), out, || Ok(stream.stream()?.sequence.position.get() as i64))
+    answer([Some(stream)], out, || Ok(stream.stream()?.sequence.position.get() as i64))
 }

@@ -40,21 +40,22 @@ impl Slot {
     }
 }
 
-type Failure = (PyErr, Option<Arc<Invocation>>);
+type Failure = (PyErr, Vec<Arc<Invocation>>);
 
 thread_local!(static FAILURE: Cell<Option<Failure>> = const { Cell::new(None) });
 
 /// Keeps an exception while compiled code raises a stand-in for it, which it may still catch.
 #[cold]
-pub fn fail(error: PyErr, by: Option<&Handle>) {
-    FAILURE.set(Some((error, by.and_then(|handle| handle.invocation.clone()))));
+pub fn fail(error: PyErr, by: &[Option<&Handle>]) {
+    let invocations = by.iter().flatten().filter_map(|handle| handle.invocation.clone());
+    FAILURE.set(Some((error, invocations.collect())));
 }
 
 /// Raises this thread's exception. Numba calls it when the stand-in has left compiled code.
 #[pyfunction(name = "_raise_failure")]
 pub fn raise_failure(py: Python) -> PyResult<()> {
-    let Some((error, invocation)) = FAILURE.take() else { return Ok(()) };
-    if let Some(invocation) = invocation {
+    let Some((error, invocations)) = FAILURE.take() else { return Ok(()) };
+    for invocation in invocations {
         let copy = error.clone_ref(py);
         lock(&invocation.failure).get_or_insert(copy);
     }
@@ -95,11 +96,12 @@ pub unsafe extern "C" fn finish(
     })
 }
 
-/// Whether this is or holds one of Numba's own containers, such as a typed list or a jitclass.
+/// Whether this is or holds one of Numba's own containers, such as a typed list or a jitclass. So
+/// may a plain list, since calls that have one list at the same time share its compiled form.
 fn could_keep_a_handle(argument: &Bound<PyAny>) -> bool {
     match (argument.cast::<PyTuple>(), argument.cast::<PyList>()) {
         (Ok(tuple), _) => tuple.iter().any(|item| could_keep_a_handle(&item)),
-        (_, Ok(list)) => list.iter().any(|item| could_keep_a_handle(&item)),
+        (_, Ok(_)) => true,
         _ => argument.hasattr("_numba_type_").unwrap_or(true),
     }
 }
