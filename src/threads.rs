@@ -2,6 +2,7 @@
 //!
 //! Each call starts its own helper threads: a global pool would hang in a forked child.
 
+use std::cell::Cell;
 use std::num::NonZero;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -42,8 +43,17 @@ pub fn count(limit: Limit, work: usize) -> usize {
         let levels = std::env::var("OMP_NUM_THREADS").ok()?;
         levels.split(',').next()?.trim().parse().ok()
     });
-    let cpus = thread::available_parallelism().map_or(1, NonZero::get);
-    useful.min(cpus).min(limit.map_or(cpus, NonZero::get))
+    useful.min(cpus()).min(limit.map_or(usize::MAX, NonZero::get))
+}
+
+/// The CPUs that this process may use. Asking reads several files, so an answer is kept a moment.
+fn cpus() -> usize {
+    thread_local!(static ANSWER: Cell<Option<(Instant, usize)>> = const { Cell::new(None) });
+    let recent = ANSWER.get().filter(|(asked, _)| asked.elapsed() < Duration::from_millis(50));
+    let ask = || (Instant::now(), thread::available_parallelism().map_or(1, NonZero::get));
+    let answer = recent.unwrap_or_else(ask);
+    ANSWER.set(Some(answer));
+    answer.1
 }
 
 /// Runs `work` on every job, here and on up to `threads - 1` helpers. An error stops the run, and

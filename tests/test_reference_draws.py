@@ -310,24 +310,26 @@ def test_a_step_whose_ticket_is_at_the_threshold(nudge):
         assert table.walks(0, 2, rng=seed).tolist() == [0, column if nudge else 1 - column]
 
 
-def assert_threads_agree(draw, expected_row):
+def assert_threads_agree(on_threads, draw, expected_row):
     """`draw` makes enough rows for several threads, and a few all along are checked."""
     draws = draw(threads=1)
     for row in np.linspace(0, len(draws) - 1, 12, dtype=int).tolist():
         assert draws[row].tolist() == expected_row(row)
     for threads in (2, 7):
-        assert np.array_equal(draw(threads=threads), draws)
+        with on_threads():
+            assert np.array_equal(draw(threads=threads), draws)
 
 
 @both_ways
 @pytest.mark.parametrize("exclude", ["nothing", "light", "heavy", "by row"])
-def test_threads_on_an_urn(exclude, replace):
+def test_threads_on_an_urn(on_threads, exclude, replace):
     weights, count = zipf(300), 20_011
     weights[0] = 40
     each = np.arange(2 * count).reshape(count, 2) * 7 % 23
     flat = {"nothing": [], "light": [5, 6], "heavy": [0]}.get(exclude)
     rules = {"replace": replace, "exclude": matrix_of(each, 300) if flat is None else flat}
     assert_threads_agree(
+        on_threads,
         lambda threads: Urn(weights).sample((count, 5), rng=1, threads=threads, **rules),
         lambda i: reference.row(
             weights, 1, 5, 5 * i, replace=replace, exclude=each[i] if flat is None else flat
@@ -340,23 +342,26 @@ def test_threads_on_an_urn(exclude, replace):
     ("count", "width", "length", "replace"),
     [(100_003, 5, 1, True), (4001, 300, 1, True), (30_011, 9, 3, True), (30_011, 9, 3, False)],
 )
-def test_threads_on_a_batch(count, width, length, replace, log):
+def test_threads_on_a_batch(on_threads, count, width, length, replace, log):
     batch, rules = np.random.default_rng(0).random((count, width)), {"replace": replace, "log": log}
     assert_threads_agree(
+        on_threads,
         lambda threads: sample(batch, length, rng=1, threads=threads, **rules),
         lambda i: reference.row(batch[i], 1, length, length * i, **rules),
     )
     assert_threads_agree(
+        on_threads,
         lambda threads: sample(batch[0], (count, length), rng=1, threads=threads, **rules),
         lambda i: reference.row(batch[0], 1, length, length * i, **rules),
     )
 
 
 @pytest.mark.parametrize(("p", "q"), [(1, 1), (0.5, 2), (1e-6, 1)])
-def test_threads_on_walks(p, q):
+def test_threads_on_walks(on_threads, p, q):
     table, starts = RowTables(random_graph(40, 0.2)), np.arange(9001) % 40
     graph = Graph(table)
     assert_threads_agree(
+        on_threads,
         lambda threads: table.walks(starts, 9, p=p, q=q, rng=1, threads=threads),
         lambda i: graph.walks([starts[i]], 9, 1, 9 * i, p, q)[0],
     )

@@ -202,11 +202,11 @@ impl PyUrn {
             return weight.into_bound_py_any(py);
         }
         let (urn, keys) = self.state(py);
-        let weight = |outcome: u32| urn.weights()[outcome as usize];
         match keys.subscript(key)? {
-            Subscript::One(outcome) => weight(outcome).into_bound_py_any(py),
+            Subscript::One(outcome) => urn.weights()[outcome as usize].into_bound_py_any(py),
             Subscript::Many(outcomes, shape, _) => {
-                let read = || collect(outcomes.iter().copied().map(weight));
+                let weights = urn.weights();
+                let read = || collect(outcomes.iter().map(|&outcome| weights[outcome as usize]));
                 array::from_vec(py, detach_if_long(py, outcomes.len(), read)?, &shape)
             }
         }
