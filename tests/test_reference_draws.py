@@ -351,7 +351,7 @@ def test_threads_on_a_batch(on_threads, count, width, length, replace, log):
     )
     assert_threads_agree(
         on_threads,
-        lambda threads: sample(batch[0], (count, length), rng=1, threads=threads, **rules),
+        lambda threads: sample(batch[0], (100_003, length), rng=1, threads=threads, **rules),
         lambda i: reference.row(batch[0], 1, length, length * i, **rules),
     )
 

@@ -10,7 +10,7 @@
 //!
 //! Two heaps would do that. [`Queue`] gives the same order for the price of a sort.
 
-use super::sort::{Key, sort, sort_falling};
+use super::sort::{SortKey, sort, sort_falling};
 use crate::cpu::{prefetch, vectorised};
 use crate::error::Result;
 use crate::grid::Grid;
@@ -76,7 +76,7 @@ struct Queue<K> {
     scratch: Vec<K>,
 }
 
-impl<K: Key> Queue<K> {
+impl<K: SortKey> Queue<K> {
     fn new(mut sorted: Vec<K>) -> Result<Self> {
         let (waiting, mut scratch) = (with_capacity(sorted.len())?, zeroed(sorted.len())?);
         sort(&mut sorted, &mut scratch)?;

@@ -8,10 +8,10 @@ use crate::cpu::vectorised;
 use crate::error::Result;
 use crate::interrupt;
 
-pub trait Key: Pod + Ord + Sub<Output = Self> + Shr<u32, Output = Self> + Into<u128> {}
+pub trait SortKey: Pod + Ord + Sub<Output = Self> + Shr<u32, Output = Self> + Into<u128> {}
 
-impl Key for u64 {}
-impl Key for u128 {}
+impl SortKey for u64 {}
+impl SortKey for u128 {}
 
 /// Keys that are quicker to compare than to deal.
 const FEW: usize = 48;
@@ -20,7 +20,7 @@ const FEW: usize = 48;
 const MOST_BITS: u32 = 11;
 
 /// Sorts `keys`, which are fewer than 2^32. `scratch` is at least as long.
-pub fn sort<K: Key>(keys: &mut [K], scratch: &mut [K]) -> Result<()> {
+pub fn sort<K: SortKey>(keys: &mut [K], scratch: &mut [K]) -> Result<()> {
     if keys.len() <= FEW {
         keys.sort_unstable();
         return Ok(());
@@ -65,7 +65,7 @@ pub fn sort<K: Key>(keys: &mut [K], scratch: &mut [K]) -> Result<()> {
 }
 
 /// As [`sort`], for keys that have often come in nearly falling order.
-pub fn sort_falling<K: Key>(keys: &mut [K], scratch: &mut [K]) -> Result<()> {
+pub fn sort_falling<K: SortKey>(keys: &mut [K], scratch: &mut [K]) -> Result<()> {
     keys.reverse();
     let mut moves = 0;
     for next in 1..keys.len() {
@@ -84,7 +84,7 @@ pub fn sort_falling<K: Key>(keys: &mut [K], scratch: &mut [K]) -> Result<()> {
 }
 
 /// Insertion sort, for keys that are all near their places.
-fn insert_in_order<K: Key>(keys: &[K], sorted: &mut [K]) {
+fn insert_in_order<K: SortKey>(keys: &[K], sorted: &mut [K]) {
     // The greatest two stay in registers, so that a key which passes only them costs no branch.
     let (mut second, mut first) = (keys[0].min(keys[1]), keys[0].max(keys[1]));
     for (mut place, &key) in keys[2..].iter().enumerate() {

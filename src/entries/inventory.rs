@@ -61,7 +61,7 @@ impl Inventory {
 
     #[inline(always)]
     fn of<const STRIDE: usize>(offsets: &[u64], entries: &[[u32; STRIDE]]) -> Self {
-        let (mut tile, mut inventory): (Tile, _) = (Zeroable::zeroed(), Self::default());
+        let (mut tile, mut inventory): (EntryTile, _) = (Zeroable::zeroed(), Self::default());
         let (base, mut rows) = (offsets.first().copied().unwrap_or(0), offsets);
         for (number, entries) in entries.chunks(TILE).enumerate() {
             rows = tile.find_rows(rows, base.wrapping_add((number * TILE) as u64), entries.len());
@@ -77,7 +77,7 @@ impl Inventory {
 /// An array for each thing that is known of an entry.
 #[derive(Clone, Copy, Zeroable)]
 #[repr(C, align(64))]
-struct Tile {
+struct EntryTile {
     /// Where in the tile, or before it, their rows begin, and how long those are.
     firsts: [u32; TILE + SPLASH],
     lens: [u32; TILE + SPLASH],
@@ -88,7 +88,7 @@ struct Tile {
 /// A cache line, so that the arrays stay aligned.
 const FRONT: usize = 16;
 
-impl Tile {
+impl EntryTile {
     /// For `len` entries from number `start` on. Returns the offsets of the rows that go on after them.
     #[inline(always)]
     fn find_rows<'a>(&mut self, mut offsets: &'a [u64], start: u64, len: usize) -> &'a [u64] {

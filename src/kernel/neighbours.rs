@@ -85,7 +85,7 @@ fn masses(rows: &Rows, first: usize, grid: Grid) -> Result<Vec<u64>> {
 
 /// What is asked of one row.
 #[derive(Clone, Copy)]
-struct Request {
+struct RowOrder {
     first: usize,
     grid: Grid,
     wanted: usize,
@@ -94,7 +94,7 @@ struct Request {
     place: usize,
 }
 
-impl Request {
+impl RowOrder {
     /// The blocks that are likely to be enough.
     #[inline(always)]
     fn first_blocks(&self) -> usize {
@@ -138,7 +138,7 @@ pub fn choose(
                 match rows.row(id(number)) {
                     _ if wanted == 0 => {}
                     Some((first, grid)) if wanted < grid.len() => {
-                        requests.push(Request { first, grid, wanted, position, place });
+                        requests.push(RowOrder { first, grid, wanted, position, place });
                     }
                     Some((first, grid)) if wanted == grid.len() => {
                         list_whole_row(rows, first, wanted, &mut entries[place..]);
@@ -194,15 +194,15 @@ impl Chooser<'_> {
     #[inline(always)]
     fn serve(
         &mut self,
-        requests: &[Request],
+        requests: &[RowOrder],
         blocks: &mut Vec<Block>,
         entries: &mut [i64],
     ) -> Result<()> {
-        blocks.resize(blocks.len().max(requests.iter().map(Request::first_blocks).sum()), [0; 16]);
+        blocks.resize(blocks.len().max(requests.iter().map(RowOrder::first_blocks).sum()), [0; 16]);
         let names = requests
             .iter()
             .flat_map(|request| word_blocks(request, 0).take(request.first_blocks()));
-        let count = requests.iter().map(Request::first_blocks).sum();
+        let count = requests.iter().map(RowOrder::first_blocks).sum();
         self.at.key.fill_further(names, &mut blocks[..count]);
 
         let (mut ahead, mut at_hand) = (&blocks[..], &blocks[..]);
@@ -224,7 +224,7 @@ impl Chooser<'_> {
 
     /// Starts loading the cells that the first `tries` with these blocks will read.
     #[inline(always)]
-    fn fetch(&self, &Request { first, grid, .. }: &Request, blocks: &[Block], tries: usize) {
+    fn fetch(&self, &RowOrder { first, grid, .. }: &RowOrder, blocks: &[Block], tries: usize) {
         for word in words(blocks).take(tries) {
             self.rows.entries.prefetch(first + grid.column_of_word(word) as usize);
         }
@@ -232,8 +232,8 @@ impl Chooser<'_> {
 
     /// Fills the front of `chosen`, given the blocks of the first tries.
     #[inline(always)]
-    fn draw(&mut self, request: &Request, first_blocks: &[Block]) -> Result<()> {
-        let &Request { first, grid, wanted, position, .. } = request;
+    fn draw(&mut self, request: &RowOrder, first_blocks: &[Block]) -> Result<()> {
+        let &RowOrder { first, grid, wanted, position, .. } = request;
         if self.taken.len() * 64 < grid.len() {
             self.taken = zeroed(grid.len().div_ceil(64).next_power_of_two())?;
         }
@@ -276,8 +276,8 @@ impl Chooser<'_> {
 
     /// Makes the draws after the first `count` from the masses of the entries that are left.
     #[inline(never)]
-    fn weigh(&mut self, request: &Request, count: usize) -> Result<()> {
-        let &Request { first, grid, wanted, position, .. } = request;
+    fn weigh(&mut self, request: &RowOrder, count: usize) -> Result<()> {
+        let &RowOrder { first, grid, wanted, position, .. } = request;
         let mut masses = masses(self.rows, first, grid)?;
         self.chosen[..count].iter().for_each(|&column| masses[column as usize] = 0);
         let (mut left, most) = (Remainder::new(masses), most_tries(grid.len(), wanted));
@@ -296,7 +296,7 @@ impl Chooser<'_> {
 
     /// Lists the chosen entries in rising order, and makes ready for the next row.
     #[inline(always)]
-    fn hand_over(&mut self, &Request { first, grid, wanted, .. }: &Request, entries: &mut [i64]) {
+    fn hand_over(&mut self, &RowOrder { first, grid, wanted, .. }: &RowOrder, entries: &mut [i64]) {
         let taken = &mut self.taken[..grid.len().div_ceil(64)];
         if taken.len() == 1 || (wanted > FEW && taken.len() < 8 * wanted) {
             let mut entries = entries.iter_mut();
@@ -332,7 +332,7 @@ impl Chooser<'_> {
 
 /// The names of the blocks that hold the words of a request's tries, from a multiple of four on.
 #[inline(always)]
-fn word_blocks(request: &Request, tries: u64) -> impl Iterator<Item = (u64, u64)> + use<> {
+fn word_blocks(request: &RowOrder, tries: u64) -> impl Iterator<Item = (u64, u64)> + use<> {
     let position = request.position;
     (tries / 4..).map(move |number| (position, 2 * number))
 }

@@ -13,11 +13,11 @@ use memmap2::Mmap;
 /// for any value, whatever was checked before.
 pub struct Store<T> {
     items: NonNull<[T]>,
-    owner: Arc<Owner>,
+    owner: Arc<Backing>,
 }
 
 #[expect(dead_code, reason = "the vectors are read through `items`")]
-enum Owner {
+enum Backing {
     Longs(Vec<u64>),
     Words(Vec<u32>),
     File(Mapping),
@@ -45,7 +45,7 @@ impl<T: Pod> Store<T> {
     }
 
     pub fn mapping(&self) -> Option<&Mapping> {
-        if let Owner::File(mapping) = &*self.owner { Some(mapping) } else { None }
+        if let Backing::File(mapping) = &*self.owner { Some(mapping) } else { None }
     }
 }
 
@@ -67,18 +67,18 @@ impl<T: PartialEq> PartialEq for Store<T> {
 
 impl From<Vec<u64>> for Store<u64> {
     fn from(items: Vec<u64>) -> Self {
-        Self { items: items[..].into(), owner: Arc::new(Owner::Longs(items)) }
+        Self { items: items[..].into(), owner: Arc::new(Backing::Longs(items)) }
     }
 }
 
 impl From<Vec<u32>> for Store<u32> {
     fn from(items: Vec<u32>) -> Self {
-        Self { items: items[..].into(), owner: Arc::new(Owner::Words(items)) }
+        Self { items: items[..].into(), owner: Arc::new(Backing::Words(items)) }
     }
 }
 
 impl From<Mapping> for Store<u8> {
     fn from(mapping: Mapping) -> Self {
-        Self { items: mapping.bytes[..].into(), owner: Arc::new(Owner::File(mapping)) }
+        Self { items: mapping.bytes[..].into(), owner: Arc::new(Backing::File(mapping)) }
     }
 }

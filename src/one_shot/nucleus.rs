@@ -64,7 +64,7 @@ impl Nucleus {
         let (lack, total): (Lack, f64) = lack_at(pivot)?;
         let margin = if lack.margin > 0.0 { rough::ERROR * share * total } else { 0.0 };
         let (all, surplus) = (Lack { weight: share * total, margin }, (1.0 - share) * total);
-        let mut search = Search { band, lack: all, surplus };
+        let mut search = Bracket { band, lack: all, surplus };
         if search.narrow(pivot, lack).is_none()
             || !search.close_in(row, |pivot| lack_at(pivot).map(|(lack, _)| lack))?
         {
@@ -108,7 +108,7 @@ impl Lack {
 }
 
 /// The cut is in `band` or at its lower bound.
-struct Search {
+struct Bracket {
     band: Band,
     /// What the logits above the band lack.
     lack: Lack,
@@ -116,7 +116,7 @@ struct Search {
     surplus: f64,
 }
 
-impl Search {
+impl Bracket {
     fn narrow(&mut self, pivot: f64, lack: Lack) -> Option<()> {
         match lack.is_met()? {
             true => (self.band.low, self.surplus) = (pivot, -lack.weight),

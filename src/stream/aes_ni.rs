@@ -7,7 +7,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::{cast, cast_slice, pod_read_unaligned};
 
-type Block = [u8; 16];
+use super::key::Block;
 
 /// An expanded key. That one exists proves that the CPU has AES-NI.
 #[derive(Clone)]

@@ -178,7 +178,7 @@ impl PyTable {
     }
 
     fn __repr__(&self) -> String {
-        let outcomes = weights::describe(self.table.len(), &self.labels);
+        let outcomes = weights::describe(self.table.len(), self.labels.is_some());
         format!("<aliastable.{} of {outcomes}>", self.table.method().name())
     }
 

@@ -103,8 +103,8 @@ fn bad_weight(place: &str, fault: WeightFault, takes_logs: bool) -> PyErr {
 }
 
 /// Such as "5 labelled outcomes".
-pub fn describe(len: usize, labels: &Option<Labels>) -> String {
-    let labelled = if labels.is_some() { "labelled " } else { "" };
+pub fn describe(len: usize, has_labels: bool) -> String {
+    let labelled = if has_labels { "labelled " } else { "" };
     format!("{len} {labelled}outcome{}", if len == 1 { "" } else { "s" })
 }
 

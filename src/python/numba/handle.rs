@@ -26,14 +26,14 @@ pub enum Target {
     Abandoned,
 }
 
-struct Contents {
+struct Referent {
     target: Target,
     /// A child that compiled code has made gets one when it is first returned.
     object: OnceLock<Py<PyAny>>,
 }
 
 pub struct Handle {
-    contents: UnsafeCell<Contents>,
+    contents: UnsafeCell<Referent>,
     /// The call from Python that this came in by.
     pub invocation: Option<Arc<Invocation>>,
 }
@@ -48,7 +48,7 @@ impl Handle {
         invocation: Option<Arc<Invocation>>,
     ) -> Arc<Self> {
         let object = object.map_or_else(OnceLock::new, OnceLock::from);
-        Arc::new(Self { contents: Contents { target, object }.into(), invocation })
+        Arc::new(Self { contents: Referent { target, object }.into(), invocation })
     }
 
     #[inline(always)]
@@ -70,19 +70,19 @@ impl Handle {
     /// # Safety
     /// No other thread uses the handle.
     pub unsafe fn abandon(&self) {
-        let nothing = Contents { target: Target::Abandoned, object: OnceLock::new() };
+        let nothing = Referent { target: Target::Abandoned, object: OnceLock::new() };
         // SAFETY: the caller vouches for it.
         drop(unsafe { self.contents.get().replace(nothing) });
     }
 
     #[inline(always)]
-    fn contents(&self) -> &Contents {
+    fn contents(&self) -> &Referent {
         // SAFETY: see `Sync`.
         unsafe { &*self.contents.get() }
     }
 
     fn object(&self, py: Python) -> PyResult<Py<PyAny>> {
-        let Contents { target, object } = self.contents();
+        let Referent { target, object } = self.contents();
         if let (Target::Child(stream), None) = (target, object.get()) {
             let _ = object.set(Py::new(py, PyStream(Home::Compiled(stream.clone())))?.into_any());
         }

@@ -12,7 +12,7 @@ use numpy::prelude::*;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
-use pyo3::types::{PyBytes, PyInt, PyTuple};
+use pyo3::types::{PyBytes, PyInt};
 use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
 
 use self::keys::{Keys, Subscript};
@@ -26,8 +26,7 @@ use crate::memory::collect;
 use crate::python::call::Call;
 use crate::python::convert::numbers::integer;
 use crate::python::convert::{
-    Argument, Labels, Numbers, Reals, array, flag, label, pickle, readers, real, weights,
-    with_reals,
+    Argument, Numbers, Reals, array, flag, label, pickle, readers, real, weights, with_reals,
 };
 use crate::python::process::lock::Held;
 use crate::python::process::{GuardOnDrop, SHORT_WORK, detach_if_long, exit};
@@ -238,8 +237,7 @@ impl PyUrn {
 
     fn __repr__(&self, py: Python) -> String {
         let (len, total) = self.weights.read(py, |urn| (urn.len(), urn.total()));
-        let labels = self.weights.has_labels.then(|| Labels::Objects(PyTuple::empty(py).unbind()));
-        let outcomes = weights::describe(len, &labels);
+        let outcomes = weights::describe(len, self.weights.has_labels);
         format!("<aliastable.Urn of {outcomes} with total {total:?}>")
     }
 
