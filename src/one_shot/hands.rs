@@ -74,7 +74,12 @@ impl Deck {
                 for place in 0..groups {
                     let hands = &mut open[place];
                     if u64x8::load_array(simd, hands.used).simd_ge(8 * each as u64).all_true() {
-                        hands.lay_out(simd, &mut draws[8 * each * hands.group..][..8 * each]);
+                        let draws = &mut draws[8 * each * hands.group..];
+                        match each {
+                            // With a constant length, the pairs are stored in one move.
+                            2 => hands.lay_out(simd, &mut draws[..16]),
+                            _ => hands.lay_out(simd, &mut draws[..8 * each]),
+                        }
                         continue;
                     } else if number.is_multiple_of(ROUND) {
                         let own = hands.group * width..(hands.group + 1) * width;

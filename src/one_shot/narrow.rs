@@ -59,12 +59,15 @@ impl<W: Weight> OneShot<'_, W> {
         for (done, out) in out.pieces(draws.len()) {
             let (at, rows) = (at.skip(done), out.len() / each);
             let (first_row, groups) = (at.done / each, rows.div_ceil(8));
-            deck.weights.clear();
+            deck.weights.resize(if are_distinct { groups * width } else { 0 }, Line::ZEROS);
             vectorised!(simd => for group in 0..groups {
                 let lines = &mut ends[group * width..][..width.next_multiple_of(8)];
                 self.weigh_eight(simd, first_row + 8 * group, lines);
                 if are_distinct {
-                    deck.weights.extend_from_slice(&lines[..width]);
+                    // Adding zero keeps this from becoming a call of `memcpy`, which costs more.
+                    for (own, line) in deck.weights[group * width..][..width].iter_mut().zip(&*lines) {
+                        *own = Line((line.load(simd) + 0.0).to_array());
+                    }
                 }
                 add_up(simd, &mut lines[..width]);
             });

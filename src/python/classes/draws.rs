@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
 use pyo3::prelude::*;
+use pyo3::types::PyInt;
 use pyo3::{PyTraverseError, PyVisit};
 
 use super::kinds::PyTable;
@@ -127,12 +128,25 @@ impl DrawIterator {
     }
 }
 
+/// A short flat array. It cannot be interrupted, so a failure has changed nothing.
+fn few<'py>(
+    table: &Table,
+    size: &Bound<'py, PyAny>,
+    rng: Argument<'_, 'py>,
+) -> Option<Bound<'py, PyAny>> {
+    let len = size.cast_exact::<PyInt>().ok()?.extract().ok().filter(|&len| len <= 1024)?;
+    Call::new(size.py(), rng, None, None, None).ok()?.run(table, Some(&[len])).ok()
+}
+
 /// Each class gets its own, since CPython calls a method directly only on objects of exactly its class.
 pub fn install_shortcuts(module: &Bound<PyModule>) -> PyResult<()> {
     for class in ["Vose", "RobinHood", "SquareHistogram", "CondensedTable"] {
         shortcut!(module, class, PyTable, "sample", |this, arguments, rng| {
-            let [] = arguments else { return None };
-            one(this.py(), &this.get().table, None, rng).ok()
+            match arguments {
+                [] => one(this.py(), &this.get().table, None, rng).ok(),
+                [size] => few(&this.get().table, size, rng),
+                _ => None,
+            }
         })?;
         shortcut!(module, class, PyTable, "choice", |this, arguments, rng| {
             let [] = arguments else { return None };

@@ -68,7 +68,7 @@ pub fn thread_limit(threads: Argument) -> PyResult<Limit> {
 }
 
 /// One number of the argument `size`.
-#[inline]
+#[inline(always)]
 pub fn length(length: &Bound<PyAny>) -> PyResult<usize> {
     match at_least(0, "size", length) {
         Err(error) if error.is_instance_of::<PyTypeError>(length.py()) => {
