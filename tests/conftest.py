@@ -58,6 +58,26 @@ def on_threads(monkeypatch):
     return context
 
 
+@pytest.fixture(params=["avx2", "baseline"])
+def lower_set(request):
+    """The environment that lowers the instruction set."""
+    if "ALIASTABLE_SIMD" in os.environ:
+        pytest.skip("this is the run on a lower set")
+    return {"ALIASTABLE_SIMD": request.param}
+
+
+@pytest.fixture
+def pass_on_lower_set(lower_set):
+    """Asserts that the tests which these arguments choose pass on that set too."""
+
+    def run(*arguments):
+        command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *arguments]
+        done = subprocess.run(command, env=os.environ | lower_set, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    return run
+
+
 @pytest.fixture
 def forked():
     """Calls a function in a forked child, and returns or raises what it did there."""

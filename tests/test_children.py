@@ -3,11 +3,8 @@
 import copy
 import io
 import json
-import os
 import pickle
 import struct
-import subprocess
-import sys
 from pathlib import Path
 
 import aliastable
@@ -234,14 +231,8 @@ def test_threads_change_nothing(on_threads, size):
             assert np.array_equal(together[item], sampler.sample(size[1], rng=ROOT.child(item)))
 
 
-@pytest.mark.skipif("ALIASTABLE_SIMD" in os.environ, reason="this is the run on a lower set")
-@pytest.mark.parametrize("instructions", ["avx2", "baseline"])
-def test_the_same_on_lower_instruction_sets(instructions):
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__]
-    env = os.environ | {"ALIASTABLE_SIMD": instructions}
-    chosen = ["-k", "format or pinned or alone or threads"]
-    done = subprocess.run(command + chosen, env=env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+def test_the_same_on_lower_instruction_sets(pass_on_lower_set):
+    pass_on_lower_set(__file__, "-k", "format or pinned or alone or threads")
 
 
 @pytest.mark.parametrize("kind", ["ids", "text"])

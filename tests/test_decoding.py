@@ -1,8 +1,6 @@
 """Temperature, top-k, top-p and min-p give the plain call's draws on what they leave."""
 
 import math
-import os
-import subprocess
 import sys
 from decimal import Decimal
 from fractions import Fraction
@@ -219,21 +217,15 @@ def counts_kept_at_near_ties():
     return counts
 
 
-@pytest.mark.skipif("ALIASTABLE_SIMD" in os.environ, reason="this is the run on a lower set")
-@pytest.mark.parametrize("instructions", ["avx2", "baseline"])
-def test_lower_instruction_sets_pass_too_and_settle_near_ties_alike(instructions, run_python):
-    env = {"ALIASTABLE_SIMD": instructions}
+def test_lower_instruction_sets_pass_too_and_settle_near_ties_alike(
+    lower_set, pass_on_lower_set, run_python
+):
     code = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r}); import test_decoding\n"
     counts = counts_kept_at_near_ties()
-    assert run_python(code + "print(test_decoding.counts_kept_at_near_ties())", **env) == str(
-        counts
-    )
+    printed = run_python(code + "print(test_decoding.counts_kept_at_near_ties())", **lower_set)
+    assert printed == str(counts)
     assert {3, 4, 2000, 2001} <= set(counts)
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__]
-    done = subprocess.run(
-        [*command, "-k", "not transformers"], env=os.environ | env, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
+    pass_on_lower_set(__file__, "-k", "not transformers")
 
 
 @pytest.mark.parametrize("kind", ["noise", "peaked", "masked"])

@@ -1,10 +1,7 @@
 """Every way to make draws gives those of the scalar reference."""
 
 import json
-import os
 import platform
-import subprocess
-import sys
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -144,11 +141,5 @@ def test_the_limit_on_the_instruction_set_takes_hold(run_python):
     assert (avx2, baseline) == ("Avx2" if best.startswith("Avx") else best, "Sse2")
 
 
-@pytest.mark.skipif("ALIASTABLE_SIMD" in os.environ, reason="this is the run on a lower set")
-@pytest.mark.parametrize("instructions", ["avx2", "baseline"])
-def test_all_of_the_above_on_lower_instruction_sets(instructions):
-    files = [__file__, Path(__file__).with_name("test_reference_draws.py")]
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *files]
-    env = os.environ | {"ALIASTABLE_SIMD": instructions}
-    done = subprocess.run(command, env=env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+def test_all_of_the_above_on_lower_instruction_sets(pass_on_lower_set):
+    pass_on_lower_set(__file__, Path(__file__).with_name("test_reference_draws.py"))
